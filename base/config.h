@@ -1,0 +1,27 @@
+/* What the broker tells the sentry to run. It is the first message on CHANNEL_CONTROL. */
+#pragma once
+
+#include "base/clock.h"
+
+enum platform_kind { PLATFORM_TRAP, PLATFORM_PTRACE };
+
+enum layer { LAYER_SECCOMP = 1, LAYER_LANDLOCK = 2, LAYER_NAMESPACES = 4 };
+
+#define GUEST_UID 1000U
+#define GUEST_GID 1000U
+#define GUEST_HOME "/home/user"
+#define GUEST_HOSTNAME "glovebox"
+
+struct limits {
+    uint64_t memory, output, files; /* bytes */
+    nanoseconds cpu_time, timeout;  /* or NEVER */
+    uint32_t cpus, pids;
+};
+
+struct config {
+    struct limits limits;
+    enum platform_kind platform;
+    bool trace;
+    char **arguments;   /* NULL-terminated; the first is looked up on the guest's PATH if it has no slash */
+    char **environment; /* NULL-terminated */
+};

@@ -1,0 +1,78 @@
+#include "base/ledger.h"
+
+#include "base/panic.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What the allocator spends on a block besides its contents. */
+enum { BLOCK_OVERHEAD = 16 };
+
+static bool fits(struct ledger *ledger, uint64_t bytes)
+{
+    if (bytes <= ledger_room(ledger))
+        return true;
+    ledger->refusals++;
+    return false;
+}
+
+static uint64_t block_cost(void *memory)
+{
+    return memory ? malloc_usable_size(memory) + BLOCK_OVERHEAD : 0;
+}
+
+int ledger_charge(struct ledger *ledger, uint64_t bytes)
+{
+    if (!fits(ledger, bytes))
+        return -ENOMEM;
+    ledger->charged += bytes;
+    return 0;
+}
+
+void ledger_force_charge(struct ledger *ledger, uint64_t bytes)
+{
+    ledger->charged += bytes;
+}
+
+void ledger_uncharge(struct ledger *ledger, uint64_t bytes)
+{
+    ASSERT(ledger->charged >= bytes);
+    ledger->charged -= bytes;
+}
+
+void *ledger_realloc(struct ledger *ledger, void *memory, size_t size)
+{
+    uint64_t before = block_cost(memory);
+    if (size > before && !fits(ledger, size - before))
+        return NULL;
+    void *moved = realloc(memory, MAX(size, 1));
+    if (moved)
+        ledger->charged += block_cost(moved) - before;
+    return moved;
+}
+
+void *ledger_alloc_raw(struct ledger *ledger, size_t size)
+{
+    return ledger_realloc(ledger, NULL, size);
+}
+
+void *ledger_alloc(struct ledger *ledger, size_t size)
+{
+    void *memory = fits(ledger, size) ? calloc(1, MAX(size, 1)) : NULL;
+    ledger->charged += block_cost(memory);
+    return memory;
+}
+
+char *ledger_strdup(struct ledger *ledger, const char *text)
+{
+    size_t size = strlen(text) + 1;
+    char *copy = ledger_alloc_raw(ledger, size);
+    return copy ? memcpy(copy, text, size) : NULL;
+}
+
+void ledger_free(struct ledger *ledger, void *memory)
+{
+    ledger_uncharge(ledger, block_cost(memory));
+    free(memory);
+}

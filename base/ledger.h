@@ -1,0 +1,38 @@
+/* The ledger counts the memory that the sandbox holds for its guests. Every object whose number or size
+ * a guest controls is allocated here, or charged here if the host holds it. */
+#pragma once
+
+#include "base/macros.h"
+
+struct ledger {
+    uint64_t limit;    /* --memory */
+    uint64_t charged;  /* the sentry's objects and file data */
+    uint64_t sampled;  /* the guests' own pages and page tables, at the last sample */
+    uint64_t refusals; /* requests that the limit turned down */
+};
+
+static inline uint64_t ledger_used(const struct ledger *ledger)
+{
+    return ledger->charged + ledger->sampled;
+}
+
+static inline uint64_t ledger_room(const struct ledger *ledger)
+{
+    return ledger->limit - MIN(ledger->limit, ledger_used(ledger));
+}
+
+/* -ENOMEM past the limit. */
+int ledger_charge(struct ledger *ledger, uint64_t bytes);
+
+/* For memory that is already in use. Past the limit, the next sample stops the sandbox. */
+void ledger_force_charge(struct ledger *ledger, uint64_t bytes);
+void ledger_uncharge(struct ledger *ledger, uint64_t bytes);
+
+/* Each gives NULL past the limit. The result goes back through ledger_free. */
+void *ledger_alloc(struct ledger *ledger, size_t size); /* zeroed */
+void *ledger_alloc_raw(struct ledger *ledger, size_t size);
+void *ledger_realloc(struct ledger *ledger, void *memory, size_t size); /* on failure `memory` stays */
+char *ledger_strdup(struct ledger *ledger, const char *text);
+
+/* Accepts NULL. */
+void ledger_free(struct ledger *ledger, void *memory);

@@ -1,0 +1,24 @@
+/* How a run ended: the sentry's last word to the broker. */
+#pragma once
+
+#include "base/config.h"
+
+enum run_status {
+    RUN_EXITED,
+    RUN_SIGNALED,
+    RUN_WALL_LIMIT,
+    RUN_CPU_LIMIT,
+    RUN_MEMORY_LIMIT,
+    RUN_OUTPUT_LIMIT,
+    RUN_ERROR,
+};
+
+struct outcome {
+    uint32_t status;   /* enum run_status */
+    int32_t code;      /* the exit code, the signal, or for RUN_ERROR 125, 126 or 127 */
+    uint32_t platform; /* enum platform_kind: the one that ran */
+    uint32_t layers;   /* enum layer bits */
+    nanoseconds cpu, guest_cpu;
+    uint64_t peak_memory, refused_allocations, syscalls;
+    char message[1024]; /* the cause, for RUN_ERROR */
+};

@@ -1,0 +1,89 @@
+/* An open file description. Each kind of file embeds one, and supplies its operations. */
+#pragma once
+
+#include "base/io.h"
+#include "base/ledger.h"
+#include "base/refcount.h"
+#include "base/wait.h"
+
+#include <sys/stat.h>
+
+struct dentry;
+struct file;
+
+/* Where the pages of a file mapping come from. */
+struct backing {
+    int fd;             /* on the host; the file's to close, and valid until the matching `unmap` */
+    const void *object; /* the same for every open file with these pages: the key of shared futexes */
+    bool anonymous;     /* /dev/zero: there is no descriptor, so map fresh memory */
+    bool may_write;     /* a shared mapping may be, or become, writable */
+};
+
+/* Receives one directory entry, with the position that follows it. False means no room. */
+typedef bool directory_visitor(void *state, const char *name, size_t length, uint64_t inode, unsigned type,
+                               int64_t next);
+
+/* A NULL operation gives Linux's answer for a file that lacks it. */
+struct file_ops {
+    bool seekable; /* `position` has meaning, and pread works */
+
+    long (*read)(struct file *file, struct io *io, int64_t *position);
+    long (*write)(struct file *file, struct io *io, int64_t *position);
+    long (*seek)(struct file *file, int64_t offset, int whence);
+    long (*ioctl)(struct file *file, struct caller *caller, unsigned request, guest_addr argument);
+    int (*stat)(struct file *file, struct stat *stat);
+
+    /* Visits entries from `position` on, and advances it past those that the visitor took. */
+    int (*list)(struct file *file, struct caller *caller, directory_visitor *visit, void *state);
+
+    /* The events that hold now. Changes are announced on `file->queue`. */
+    unsigned (*poll)(struct file *file);
+
+    /* The sentry has checked the access mode. Each success is paired with one `unmap`, which comes when
+     * the last page made by that mmap call, in any process, has gone. */
+    int (*map)(struct file *file, bool shared, bool writable, struct backing *backing);
+    void (*unmap)(struct file *file, const struct backing *backing);
+
+    /* For a file with no dentry, what /proc/PID/fd shows, such as "pipe:[7]". */
+    void (*describe)(struct file *file, char *text, size_t capacity);
+
+    /* The last reference has gone: frees the object. Never blocks. */
+    void (*release)(struct file *file);
+};
+
+struct file {
+    struct refcount refs;
+    const struct file_ops *ops;
+    int flags; /* the access mode and status flags, as F_GETFL gives them */
+    int64_t position;
+    struct dentry *dentry;    /* one reference, dropped after `release`; NULL outside the tree */
+    struct wait_queue *queue; /* lives as long as the file; NULL if `poll` is */
+    struct list watchers;     /* the epoll entries to remove when the file goes */
+};
+
+/* Gives the caller the first reference. */
+void file_init(struct file *file, const struct file_ops *ops, int flags);
+
+struct file *file_get(struct file *file);
+void file_put(struct file *file); /* accepts NULL */
+
+static inline void file_put_scoped(struct file **file)
+{
+    file_put(*file);
+}
+
+#define AUTO_FILE CLEANUP(file_put_scoped) struct file *
+
+bool file_readable(const struct file *file);
+bool file_writable(const struct file *file);
+
+/* With `position` NULL they use and advance the file's own. They check the access mode and apply O_NONBLOCK.
+ */
+long file_read(struct file *file, struct io *io, int64_t *position);
+long file_write(struct file *file, struct io *io, int64_t *position);
+
+int file_stat(struct file *file, struct stat *stat);
+unsigned file_poll(struct file *file);
+
+/* The file's path, or its description. Returns the length, or -ENAMETOOLONG. */
+long file_name(struct file *file, char *text, size_t capacity);

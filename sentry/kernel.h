@@ -1,0 +1,48 @@
+/* The kernel: everything that one sandbox has. */
+#pragma once
+
+#include "base/outcome.h"
+#include "fs/fs.h"
+#include "platform/platform.h"
+
+struct budget;
+struct futex_table;
+struct net;
+struct session;
+struct task;
+
+struct kernel {
+    struct config config;
+    struct ledger ledger;
+    struct loop loop;
+    struct platform *platform;
+    struct fs *fs;
+    struct net *net;
+    struct futex_table *futexes;
+    struct session *session;
+    struct budget *budget;
+
+    struct tree tasks;     /* by thread id */
+    struct tree processes; /* by process id, zombies too */
+    struct list memories;  /* every address space */
+    struct list runnable;
+    struct task *current; /* whose fiber runs, if any */
+    struct process *first_process;
+    int last_id;
+    unsigned ids_in_use; /* what --pids limits */
+    nanoseconds started;
+    nanoseconds turn_ends; /* for the current task */
+
+    bool stopping;
+    struct outcome outcome;
+};
+
+/* Ends the run once the current handler returns. The first call decides the outcome. */
+void kernel_stop(struct kernel *kernel, enum run_status status, int code);
+
+/* As kernel_stop with RUN_ERROR. `code` is 125, 126 or 127. */
+void kernel_fail(struct kernel *kernel, int code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Runs tasks until kernel_stop. */
+void kernel_run(struct kernel *kernel);

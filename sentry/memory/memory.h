@@ -1,0 +1,41 @@
+/* An address space: the sentry's map of it, and the host process that holds its pages. */
+#pragma once
+
+#include "sentry/kernel.h"
+
+struct memory {
+    struct refcount refs;
+    struct kernel *kernel;
+    struct list link; /* in kernel->memories */
+    struct space *space;
+    int owner;         /* the process that its CPU time counts for */
+    struct tree traps; /* belongs to sentry/hot_sites.h */
+
+    struct file *executable;
+    guest_addr arguments_start, arguments_end, environment_start, environment_end;
+};
+
+/* On success the caller owns one reference. */
+int memory_create(struct kernel *kernel, struct memory **memory);
+int memory_fork(struct memory *parent, struct memory **memory);
+
+struct memory *memory_get(struct memory *memory);
+void memory_put(struct memory *memory);
+
+/* How many of the `size` bytes from `start` allow PROT_READ or PROT_WRITE. `*plain`, unless NULL, says
+ * whether those are all private pages on which an access cannot fault. */
+size_t memory_accessible(struct memory *memory, guest_addr start, size_t size, int protection, bool *plain);
+
+/* One mapping, for /proc, futexes and the patcher. Valid until the map changes. */
+struct mapping_info {
+    guest_addr start, end;
+    int protection;
+    bool shared;
+    struct file *file;  /* borrowed; NULL for private anonymous memory */
+    const void *object; /* see struct backing */
+    uint64_t offset;
+    const char *label; /* such as "[stack]", or NULL */
+};
+
+/* The first mapping that ends after `address`. */
+bool memory_find(struct memory *memory, guest_addr address, struct mapping_info *info);

@@ -1,0 +1,23 @@
+/* The session is the sentry's side of one run: what it gets from the broker, and what it tells it. */
+#pragma once
+
+#include "sentry/kernel.h"
+
+/* Receives kernel->config and sets kernel->session. Runs before the jail is complete, and before
+ * kernel->fs exists. */
+int session_open(struct kernel *kernel);
+
+/* Copies the script and the --in files into the working folder, and makes standard input, output and
+ * error, of which the caller then owns one reference each. On failure it has called kernel_fail. */
+int session_prepare(struct kernel *kernel, struct file *streams[3]);
+
+/* For the report. `target` is the guest's text. */
+void session_note_denied(struct kernel *kernel, const char *kind, const char *target);
+void session_note_unsupported(struct kernel *kernel, const char *syscall);
+
+/* One line for --trace, which is valid JSON. */
+void session_trace(struct kernel *kernel, const char *line, size_t length);
+
+/* After the guests are dead: sends the rest of the output, the --out files and kernel->outcome. Also
+ * works if only session_open has run. */
+void session_close(struct kernel *kernel);

@@ -1,0 +1,27 @@
+pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
+
+add_library(test_main OBJECT support/main.c)
+target_link_libraries(test_main PUBLIC PkgConfig::CHECK)
+
+# Each file is one program: tests/KIND/NAME.c becomes build/tests/KIND/NAME. Files in KIND/support are shared.
+function(test_programs kind)
+  file(GLOB shared CONFIGURE_DEPENDS ${kind}/support/*.c)
+  set(libraries ${ARGN})
+  if(shared)
+    add_library(${kind}_support STATIC ${shared})
+    target_link_libraries(${kind}_support PUBLIC PkgConfig::CHECK ${ARGN})
+    list(PREPEND libraries ${kind}_support)
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS ${kind}/*.c)
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${kind}_${name} ${source})
+    target_link_libraries(${kind}_${name} test_main ${libraries})
+    set_target_properties(${kind}_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${kind})
+  endforeach()
+endfunction()
+
+test_programs(unit sentry host base)
+if(NOT GLOVEBOX_SANITIZE)
+  test_programs(syscalls)
+endif()
