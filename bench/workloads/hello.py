@@ -1,0 +1,3 @@
+"""Start-up cost alone."""
+
+print("hello")
