@@ -5,6 +5,9 @@
 
 struct fdtable;
 
+/* Linux's fs.nr_open: no descriptor reaches it. */
+enum { FD_LIMIT = 1 << 20 };
+
 /* NULL when memory is short. */
 struct fdtable *fdtable_create(struct ledger *ledger);
 struct fdtable *fdtable_copy(const struct fdtable *table);
@@ -21,6 +24,16 @@ struct file *fd_get_any(const struct fdtable *table, int fd);
 /* Takes a reference of its own. Returns the lowest free descriptor in [lowest, limit), or -EMFILE. */
 int fd_install(struct fdtable *table, struct file *file, bool close_on_exec, int lowest, uint64_t limit);
 int fd_close(struct fdtable *table, int fd);
+
+/* As dup2: takes a reference of its own, and closes what was at `fd`. Returns `fd`, or -ENOMEM. */
+int fd_replace(struct fdtable *table, int fd, struct file *file, bool close_on_exec);
+
+/* `fd` is open. */
+bool fd_close_on_exec(const struct fdtable *table, int fd);
+void fd_set_close_on_exec(struct fdtable *table, int fd, bool close_on_exec);
+
+/* No descriptor from this number on is open. */
+int fdtable_capacity(const struct fdtable *table);
 
 /* The first open descriptor from `fd` on, or -1. */
 int fd_next(const struct fdtable *table, int fd);

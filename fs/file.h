@@ -58,7 +58,14 @@ struct file {
     int64_t position;
     struct dentry *dentry;    /* one reference, dropped after `release`; NULL outside the tree */
     struct wait_queue *queue; /* lives as long as the file; NULL if `poll` is */
-    struct list watchers;     /* the epoll entries to remove when the file goes */
+    struct list watchers;     /* struct file_watcher */
+};
+
+/* Refers to a file without keeping it open, as an epoll entry does. */
+struct file_watcher {
+    struct list link;
+    /* The file is about to be released, and the watcher is off its list. */
+    void (*closed)(struct file_watcher *watcher);
 };
 
 /* Gives the caller the first reference. */
@@ -81,6 +88,11 @@ bool file_writable(const struct file *file);
  */
 long file_read(struct file *file, struct io *io, int64_t *position);
 long file_write(struct file *file, struct io *io, int64_t *position);
+
+long file_seek(struct file *file, int64_t offset, int whence);
+
+/* A `seek` operation's work for a file of `size` bytes that has no holes. */
+long file_seek_within(struct file *file, int64_t offset, int whence, int64_t size);
 
 int file_stat(struct file *file, struct stat *stat);
 unsigned file_poll(struct file *file);

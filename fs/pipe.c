@@ -1,0 +1,376 @@
+#include "fs/pipe.h"
+
+#include "base/config.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+
+enum { DEFAULT_SLOTS = 16, PIPE_DEVICE = 13 };
+enum { READABLE = POLLIN | POLLRDNORM, WRITABLE = POLLOUT | POLLWRNORM };
+
+/* Capacity is counted in slots, as on Linux, so a pipe fills after the same writes as there. */
+struct slot {
+    char *page;
+    unsigned start, end;
+    bool packet; /* written with O_DIRECT: one read takes it whole, or loses the rest */
+};
+
+struct pipe {
+    struct ledger *ledger;
+    struct fifo *fifo; /* NULL for a nameless pipe */
+    uint64_t inode;
+    struct timespec created;
+    struct wait_queue queue;
+
+    struct slot *slots;
+    unsigned slot_count, first, used;
+    size_t bytes;
+
+    unsigned readers, writers;
+    uint64_t readers_seen, writers_seen; /* ever opened */
+};
+
+struct pipe_end {
+    struct file file;
+    struct pipe *pipe;
+    uint64_t writers_before; /* a reader that has met no writer yet reports no hang-up */
+};
+
+static struct pipe *pipe_of(struct file *file)
+{
+    return CONTAINER_OF(file, struct pipe_end, file)->pipe;
+}
+
+static struct slot *slot_at(const struct pipe *pipe, unsigned index)
+{
+    return &pipe->slots[(pipe->first + index) % pipe->slot_count];
+}
+
+static bool is_full(const struct pipe *pipe)
+{
+    return pipe->used == pipe->slot_count;
+}
+
+static void drop_first_slot(struct pipe *pipe)
+{
+    struct slot *slot = slot_at(pipe, 0);
+    pipe->bytes -= slot->end - slot->start;
+    ledger_free(pipe->ledger, slot->page);
+    pipe->first = (pipe->first + 1) % pipe->slot_count;
+    pipe->used--;
+}
+
+static long drain(struct pipe *pipe, struct io *io)
+{
+    long done = 0;
+    while (pipe->used && io->remaining) {
+        struct slot *slot = slot_at(pipe, 0);
+        size_t size = MIN(slot->end - slot->start, io->remaining);
+        if (io_give(io, slot->page + slot->start, size) != (long)size)
+            return done ? done : -EFAULT;
+        slot->start += size;
+        pipe->bytes -= size;
+        done += (long)size;
+        bool packet = slot->packet;
+        if (packet || slot->start == slot->end)
+            drop_first_slot(pipe);
+        if (packet)
+            break;
+    }
+    return done;
+}
+
+static long pipe_read(struct file *file, struct io *io, int64_t *position)
+{
+    struct pipe *pipe = pipe_of(file);
+    while (io->remaining && !pipe->used && pipe->writers) {
+        if (io->nonblocking)
+            return -EAGAIN;
+        TRY(wait_queue_block(&pipe->queue, io->caller, READABLE | POLLHUP, NEVER));
+    }
+    bool was_full = is_full(pipe);
+    long done = drain(pipe, io);
+    if (was_full && !is_full(pipe))
+        wait_queue_wake(&pipe->queue, WRITABLE);
+    return done;
+}
+
+static long fill_slot(struct pipe *pipe, struct slot *slot, struct io *io, size_t size)
+{
+    if (io_take(io, slot->page + slot->end, size) != (long)size)
+        return -EFAULT;
+    slot->end += size;
+    pipe->bytes += size;
+    return (long)size;
+}
+
+/* Puts the write's odd bytes into the last page if they all fit, which keeps a small write in one piece. */
+static long extend_last_slot(struct pipe *pipe, struct io *io)
+{
+    size_t size = io->remaining % PAGE_BYTES;
+    if (!pipe->used || !size)
+        return 0;
+    struct slot *slot = slot_at(pipe, pipe->used - 1);
+    return slot->packet || slot->end + size > PAGE_BYTES ? 0 : fill_slot(pipe, slot, io, size);
+}
+
+static long append_slot(struct pipe *pipe, struct io *io, bool packet)
+{
+    struct slot *slot = slot_at(pipe, pipe->used);
+    *slot = (struct slot){.page = ledger_alloc_raw(pipe->ledger, PAGE_BYTES), .packet = packet};
+    if (!slot->page)
+        return -ENOMEM;
+    long size = fill_slot(pipe, slot, io, MIN(io->remaining, PAGE_BYTES));
+    if (size < 0)
+        ledger_free(pipe->ledger, slot->page);
+    else
+        pipe->used++;
+    return size;
+}
+
+/* Moves some bytes, or waits for the chance to. */
+static long write_step(struct file *file, struct io *io, bool first)
+{
+    struct pipe *pipe = pipe_of(file);
+    if (!pipe->readers) {
+        if (io->caller)
+            caller_signal(io->caller, SIGPIPE);
+        return -EPIPE;
+    }
+    long moved = first ? TRY(extend_last_slot(pipe, io)) : 0;
+    if (!moved && is_full(pipe))
+        return io->nonblocking ? -EAGAIN
+                               : wait_queue_block(&pipe->queue, io->caller, WRITABLE | POLLERR, NEVER);
+    if (!moved)
+        moved = TRY(append_slot(pipe, io, file->flags & O_DIRECT));
+    if (!io->remaining || is_full(pipe))
+        wait_queue_wake(&pipe->queue, READABLE);
+    return moved;
+}
+
+static long pipe_write(struct file *file, struct io *io, int64_t *position)
+{
+    long done = 0;
+    for (bool first = true; io->remaining; first = false) {
+        long moved = write_step(file, io, first);
+        if (moved < 0 && !done)
+            return moved;
+        if (moved < 0) {
+            wait_queue_wake(&pipe_of(file)->queue, READABLE);
+            break;
+        }
+        done += moved;
+    }
+    return done;
+}
+
+static unsigned pipe_poll(struct file *file)
+{
+    const struct pipe_end *end = CONTAINER_OF(file, struct pipe_end, file);
+    const struct pipe *pipe = end->pipe;
+    unsigned events = 0;
+    if (file_readable(file)) {
+        events |= pipe->used ? READABLE : 0;
+        events |= !pipe->writers && pipe->writers_seen != end->writers_before ? POLLHUP : 0;
+    }
+    if (file_writable(file))
+        events |= (is_full(pipe) ? 0 : WRITABLE) | (pipe->readers ? 0 : POLLERR);
+    return events;
+}
+
+static long pipe_ioctl(struct file *file, struct caller *caller, unsigned request, guest_addr argument)
+{
+    int bytes = (int)pipe_of(file)->bytes;
+    return request == FIONREAD ? copy_out(caller, argument, &bytes, sizeof bytes) : -ENOTTY;
+}
+
+static int pipe_stat(struct file *file, struct stat *stat)
+{
+    const struct pipe *pipe = pipe_of(file);
+    if (pipe->fifo)
+        return pipe->fifo->stat(file, stat);
+    *stat = (struct stat){
+        .st_dev = PIPE_DEVICE,
+        .st_ino = pipe->inode,
+        .st_mode = S_IFIFO | S_IRUSR | S_IWUSR,
+        .st_nlink = 1,
+        .st_uid = GUEST_UID,
+        .st_gid = GUEST_GID,
+        .st_blksize = PAGE_BYTES,
+        .st_atim = pipe->created,
+        .st_mtim = pipe->created,
+        .st_ctim = pipe->created,
+    };
+    return 0;
+}
+
+static void pipe_describe(struct file *file, char *text, size_t capacity)
+{
+    (void)snprintf(text, capacity, "pipe:[%" PRIu64 "]", pipe_of(file)->inode);
+}
+
+static void free_if_unused(struct pipe *pipe)
+{
+    if (pipe->readers || pipe->writers)
+        return;
+    while (pipe->used)
+        drop_first_slot(pipe);
+    if (pipe->fifo)
+        pipe->fifo->pipe = NULL;
+    ledger_free(pipe->ledger, pipe->slots);
+    ledger_free(pipe->ledger, pipe);
+}
+
+static void pipe_release(struct file *file)
+{
+    struct pipe *pipe = pipe_of(file);
+    pipe->readers -= file_readable(file);
+    pipe->writers -= file_writable(file);
+    ledger_free(pipe->ledger, CONTAINER_OF(file, struct pipe_end, file));
+    if (!pipe->readers != !pipe->writers)
+        wait_queue_wake(&pipe->queue, ALL_EVENTS);
+    free_if_unused(pipe);
+}
+
+static const struct file_ops pipe_ops = {
+    .read = pipe_read,
+    .write = pipe_write,
+    .ioctl = pipe_ioctl,
+    .stat = pipe_stat,
+    .poll = pipe_poll,
+    .describe = pipe_describe,
+    .release = pipe_release,
+};
+
+bool file_is_pipe(const struct file *file)
+{
+    return file->ops == &pipe_ops;
+}
+
+static struct pipe *pipe_allocate(struct ledger *ledger)
+{
+    struct pipe *pipe = ledger_alloc(ledger, sizeof *pipe);
+    if (!pipe)
+        return NULL;
+    *pipe = (struct pipe){.ledger = ledger, .slot_count = DEFAULT_SLOTS};
+    pipe->slots = ledger_alloc(ledger, DEFAULT_SLOTS * sizeof *pipe->slots);
+    if (!pipe->slots)
+        free_if_unused(TAKE(pipe));
+    return pipe;
+}
+
+/* A failure frees a pipe that has no other end. */
+static int open_end(struct pipe *pipe, int flags, struct file **file)
+{
+    bool valid = (flags & O_ACCMODE) != O_ACCMODE;
+    struct pipe_end *end = valid ? ledger_alloc(pipe->ledger, sizeof *end) : NULL;
+    if (!end) {
+        free_if_unused(pipe);
+        return valid ? -ENOMEM : -EINVAL;
+    }
+    *file = &end->file;
+    file_init(*file, &pipe_ops, flags);
+    end->file.queue = &pipe->queue;
+    end->pipe = pipe;
+    end->writers_before = pipe->fifo && !pipe->writers ? pipe->writers_seen : 0;
+    pipe->readers += file_readable(*file);
+    pipe->readers_seen += file_readable(*file);
+    pipe->writers += file_writable(*file);
+    pipe->writers_seen += file_writable(*file);
+    return 0;
+}
+
+int pipe_create(struct ledger *ledger, uint64_t inode, int flags, struct file *ends[2])
+{
+    struct pipe *pipe = pipe_allocate(ledger);
+    if (!pipe)
+        return -ENOMEM;
+    pipe->inode = inode;
+    pipe->created = to_timespec(clock_read(CLOCK_REALTIME));
+    AUTO_FILE reader = NULL;
+    TRY(open_end(pipe, O_RDONLY | (flags & O_NONBLOCK), &reader));
+    TRY(open_end(pipe, O_WRONLY | (flags & (O_NONBLOCK | O_DIRECT)), &ends[1]));
+    ends[0] = TAKE(reader);
+    return 0;
+}
+
+int pipe_reopen(struct file *end, int flags, struct file **file)
+{
+    return open_end(pipe_of(end), flags, file);
+}
+
+/* A partner that opens and closes again before the caller runs still counts. */
+static int wait_for_partner(struct pipe *pipe, struct caller *caller, const uint64_t *seen)
+{
+    for (uint64_t before = *seen; *seen == before;) {
+        int result = wait_queue_block(&pipe->queue, caller, ALL_EVENTS, NEVER);
+        if (result < 0 && *seen == before)
+            return result;
+    }
+    return 0;
+}
+
+int pipe_open_fifo(struct ledger *ledger, struct fifo *fifo, struct caller *caller, int flags,
+                   struct file **file)
+{
+    bool nonblocking = flags & O_NONBLOCK;
+    if ((flags & O_ACCMODE) == O_WRONLY && nonblocking && !(fifo->pipe && fifo->pipe->readers))
+        return -ENXIO;
+    struct pipe *pipe = fifo->pipe ? fifo->pipe : pipe_allocate(ledger);
+    if (!pipe)
+        return -ENOMEM;
+    pipe->fifo = fifo;
+    fifo->pipe = pipe;
+
+    AUTO_FILE end = NULL;
+    TRY(open_end(pipe, flags, &end));
+    /* No poll or epoll waits for this bit on a pipe, so only the opens wake. */
+    wait_queue_wake(&pipe->queue, POLLNVAL);
+    if (!pipe->readers)
+        TRY(wait_for_partner(pipe, caller, &pipe->readers_seen));
+    else if (!pipe->writers && !nonblocking)
+        TRY(wait_for_partner(pipe, caller, &pipe->writers_seen));
+    *file = TAKE(end);
+    return 0;
+}
+
+long pipe_capacity(struct file *end)
+{
+    return (long)(pipe_of(end)->slot_count * PAGE_BYTES);
+}
+
+size_t pipe_room(struct file *end)
+{
+    const struct pipe *pipe = pipe_of(end);
+    return (pipe->slot_count - pipe->used) * PAGE_BYTES;
+}
+
+long pipe_resize(struct file *end, uint64_t bytes)
+{
+    struct pipe *pipe = pipe_of(end);
+    if (bytes > 2 * GIB)
+        return -EINVAL;
+    if (bytes > PIPE_MAX_CAPACITY)
+        return -EPERM;
+    unsigned count = 1;
+    while (count * PAGE_BYTES < bytes)
+        count *= 2;
+    if (count < pipe->used)
+        return -EBUSY;
+    struct slot *slots = ledger_alloc(pipe->ledger, count * sizeof *slots);
+    if (!slots)
+        return -ENOMEM;
+    for (unsigned i = 0; i < pipe->used; i++)
+        slots[i] = *slot_at(pipe, i);
+    ledger_free(pipe->ledger, pipe->slots);
+    pipe->slots = slots;
+    pipe->slot_count = count;
+    pipe->first = 0;
+    if (!is_full(pipe))
+        wait_queue_wake(&pipe->queue, WRITABLE);
+    return pipe_capacity(end);
+}
