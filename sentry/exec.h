@@ -1,0 +1,14 @@
+/* Running a new program. The whole new address space is built beside the old one, so every failure that a
+ * file can cause leaves the caller as it was. */
+#pragma once
+
+#include "loader/program.h"
+#include "sentry/task.h"
+
+/* Loads an opened program and moves the task into it. `name` becomes the task's. On failure
+ * `program->problem` may name the cause. */
+int exec_program(struct task *task, struct program *program, const char *name);
+
+/* Starts kernel->config's program, searching the PATH of its environment. Call it on the fiber of the first
+ * task, which has no memory or context yet. On failure it has called kernel_fail. */
+int exec_first_program(struct task *task);
