@@ -3,13 +3,13 @@
 import asyncio
 
 
-async def serve(reader, writer):
+async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     while line := await reader.readline():
         writer.write(line)
     writer.close()
 
 
-async def ask(port):
+async def ask(port: int) -> int:
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     total = 0
     for number in range(1000):
@@ -20,7 +20,7 @@ async def ask(port):
     return total
 
 
-async def main():
+async def main() -> None:
     async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
         port = server.sockets[0].getsockname()[1]
         print(sum(await asyncio.gather(*(ask(port) for _ in range(8)))))

@@ -3,10 +3,11 @@
 import queue
 import threading
 
-requests, replies = queue.Queue(), queue.Queue()
+requests: queue.Queue[int | None] = queue.Queue()
+replies: queue.Queue[int] = queue.Queue()
 
 
-def serve():
+def serve() -> None:
     while (item := requests.get()) is not None:
         replies.put(item * 2)
 

@@ -1,0 +1,30 @@
+"""Checks that each named source file includes only its own folder and the folders below it."""
+
+import re
+import sys
+from pathlib import Path
+
+# From the bottom up. The broker is outside the jail, so it shares only base/ with the sentry.
+STACK = ["base", "platform", "fs", "net", "loader", "sentry"]
+ALLOWED = {folder: set(STACK[: height + 1]) for height, folder in enumerate(STACK)}
+ALLOWED["host"] = {"base", "host"}
+FOLDERS = {*ALLOWED, "tests", "bench"}
+INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<([^>]+)>)')
+
+
+def faults(path, text):
+    folder = Path(path).parts[0]
+    for number, line in enumerate(text.splitlines(), 1):
+        if not (match := INCLUDE.match(line)):
+            continue
+        included = Path(match[1] or match[2])
+        if ".." in included.parts:
+            yield f"{path}:{number}: name {included} from the repository's root"
+        # The C library has a net/ of its own.
+        elif (match[1] or included.exists()) and included.parts[0] in FOLDERS - ALLOWED.get(folder, FOLDERS):
+            yield f"{path}:{number}: {folder}/ may not include {included}"
+
+
+if __name__ == "__main__":
+    found = [fault for path in sys.argv[1:] for fault in faults(path, Path(path).read_text())]
+    sys.exit("\n".join(found) or None)
