@@ -4,6 +4,7 @@
 #include "base/outcome.h"
 #include "fs/fs.h"
 #include "platform/platform.h"
+#include "sentry/signal/state.h"
 
 struct budget;
 struct futex_table;
@@ -19,6 +20,7 @@ struct kernel {
     struct fs *fs;
     struct net *net;
     struct futex_table *futexes;
+    struct kernel_signals signals;
     struct session *session;
     struct budget *budget;
 
