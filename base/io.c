@@ -20,6 +20,26 @@ struct io io_vector(struct caller *caller, const struct io_segment *segments, si
     return io;
 }
 
+int io_check_range(guest_addr base, uint64_t size)
+{
+    const guest_addr end = ((guest_addr)1 << 47) - PAGE_BYTES;
+    return base <= end && size <= end - base ? 0 : -EFAULT;
+}
+
+int io_import_segments(struct caller *caller, struct io_segment *segments, guest_addr from, size_t count)
+{
+    if (count > IO_MAX_SEGMENTS)
+        return -EINVAL;
+    if (count)
+        TRY(copy_in(caller, segments, from, count * sizeof *segments));
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].size > INT64_MAX)
+            return -EINVAL;
+    for (size_t i = 0; i < count; i++)
+        TRY(io_check_range(segments[i].base, count == 1 ? MIN(segments[i].size, IO_MAX) : segments[i].size));
+    return 0;
+}
+
 /* How many of the next `size` bytes lie together. */
 static size_t next_run(struct io *io, size_t size)
 {

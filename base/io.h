@@ -29,6 +29,15 @@ struct io io_local(struct caller *caller, void *memory, size_t size);
 /* The segments outlive the cursor. */
 struct io io_vector(struct caller *caller, const struct io_segment *segments, size_t count);
 
+enum { IO_MAX_SEGMENTS = 1024 };
+
+/* Linux's first look at a buffer: -EFAULT unless all of it lies in the lower half of the address space. */
+int io_check_range(guest_addr base, uint64_t size);
+
+/* Copies a guest's array of struct iovec into `segments`, which has room for IO_MAX_SEGMENTS, with Linux's
+ * checks. */
+int io_import_segments(struct caller *caller, struct io_segment *segments, guest_addr from, size_t count);
+
 /* Each moves up to `size` bytes and advances. It returns how many, which is short at the buffer's end or
  * at a bad address; -EFAULT if the first byte is bad. */
 long io_take(struct io *io, void *to, size_t size);         /* from the buffer, for a write */

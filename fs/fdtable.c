@@ -108,6 +108,18 @@ bool fdtable_shared(const struct fdtable *table)
     return table->refs.count > 1;
 }
 
+int fdtable_unshare(struct fdtable **table)
+{
+    if (!fdtable_shared(*table))
+        return 0;
+    struct fdtable *copy = fdtable_copy(*table);
+    if (!copy)
+        return -ENOMEM;
+    fdtable_put(*table);
+    *table = copy;
+    return 0;
+}
+
 void fdtable_close_on_exec(struct fdtable *table)
 {
     for (int fd = fd_next(table, 0); fd >= 0; fd = fd_next(table, fd + 1))

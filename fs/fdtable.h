@@ -15,6 +15,9 @@ struct fdtable *fdtable_copy(const struct fdtable *table);
 struct fdtable *fdtable_get(struct fdtable *table);
 void fdtable_put(struct fdtable *table);
 bool fdtable_shared(const struct fdtable *table);
+
+/* Swaps a shared table for a copy. -ENOMEM leaves it as it was. */
+int fdtable_unshare(struct fdtable **table);
 void fdtable_close_on_exec(struct fdtable *table);
 
 /* A new reference, or NULL. fd_get does not see O_PATH files; fd_get_any does. */

@@ -114,6 +114,18 @@ unsigned file_poll(struct file *file)
     return file->ops->poll ? file->ops->poll(file) : POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM;
 }
 
+int file_wait(struct file *file, const struct io *io, unsigned events)
+{
+    return io->nonblocking || !file->queue ? -EAGAIN
+                                           : wait_queue_block(file->queue, io->caller, events, NEVER);
+}
+
+mode_t file_type(struct file *file)
+{
+    struct stat stat;
+    return file_stat(file, &stat) < 0 ? 0 : stat.st_mode & S_IFMT;
+}
+
 long file_name(struct file *file, char *text, size_t capacity)
 {
     if (file->dentry)

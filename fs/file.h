@@ -33,6 +33,9 @@ struct file_ops {
     long (*ioctl)(struct file *file, struct caller *caller, unsigned request, guest_addr argument);
     int (*stat)(struct file *file, struct stat *stat);
 
+    /* F_GET_SEALS and F_ADD_SEALS. */
+    long (*seals)(struct file *file, int command, unsigned seals);
+
     /* Visits entries from `position` on, and advances it past those that the visitor took. */
     int (*list)(struct file *file, struct caller *caller, directory_visitor *visit, void *state);
 
@@ -96,6 +99,12 @@ long file_seek_within(struct file *file, int64_t offset, int whence, int64_t siz
 
 int file_stat(struct file *file, struct stat *stat);
 unsigned file_poll(struct file *file);
+
+/* Blocks once on the file's queue, or gives -EAGAIN if `io` may not. Loop until your condition holds. */
+int file_wait(struct file *file, const struct io *io, unsigned events);
+
+/* The S_IFMT bits of its mode; 0 if it has none. */
+mode_t file_type(struct file *file);
 
 /* The file's path, or its description. Returns the length, or -ENAMETOOLONG. */
 long file_name(struct file *file, char *text, size_t capacity);

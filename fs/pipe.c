@@ -87,16 +87,41 @@ static long drain(struct pipe *pipe, struct io *io)
 static long pipe_read(struct file *file, struct io *io, int64_t *position)
 {
     struct pipe *pipe = pipe_of(file);
-    while (io->remaining && !pipe->used && pipe->writers) {
-        if (io->nonblocking)
-            return -EAGAIN;
-        TRY(wait_queue_block(&pipe->queue, io->caller, READABLE | POLLHUP, NEVER));
-    }
+    while (io->remaining && !pipe->used && pipe->writers)
+        TRY(file_wait(file, io, READABLE | POLLHUP));
     bool was_full = is_full(pipe);
     long done = drain(pipe, io);
     if (was_full && !is_full(pipe))
         wait_queue_wake(&pipe->queue, WRITABLE);
     return done;
+}
+
+long pipe_peek(struct file *end, struct io *io, size_t skip)
+{
+    const struct pipe *pipe = pipe_of(end);
+    long done = 0;
+    for (unsigned i = 0; i < pipe->used && io->remaining; i++) {
+        const struct slot *slot = slot_at(pipe, i);
+        size_t skipped = MIN(skip, slot->end - slot->start);
+        skip -= skipped;
+        done += TRY(io_give(io, slot->page + slot->start + skipped, slot->end - slot->start - skipped));
+    }
+    return done;
+}
+
+void pipe_discard(struct file *end, size_t size)
+{
+    struct pipe *pipe = pipe_of(end);
+    while (size && pipe->used) {
+        struct slot *slot = slot_at(pipe, 0);
+        size_t step = MIN(size, slot->end - slot->start);
+        slot->start += step;
+        pipe->bytes -= step;
+        size -= step;
+        if (slot->start == slot->end)
+            drop_first_slot(pipe);
+    }
+    wait_queue_wake(&pipe->queue, WRITABLE);
 }
 
 static long fill_slot(struct pipe *pipe, struct slot *slot, struct io *io, size_t size)
@@ -143,8 +168,7 @@ static long write_step(struct file *file, struct io *io, bool first)
     }
     long moved = first ? TRY(extend_last_slot(pipe, io)) : 0;
     if (!moved && is_full(pipe))
-        return io->nonblocking ? -EAGAIN
-                               : wait_queue_block(&pipe->queue, io->caller, WRITABLE | POLLERR, NEVER);
+        return file_wait(file, io, WRITABLE | POLLERR);
     if (!moved)
         moved = TRY(append_slot(pipe, io, file->flags & O_DIRECT));
     if (!io->remaining || is_full(pipe))

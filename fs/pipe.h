@@ -33,4 +33,8 @@ long pipe_resize(struct file *end, uint64_t bytes);
 /* How many bytes a write would take now without waiting, counting whole free pages. */
 size_t pipe_room(struct file *end);
 
+/* Copies the bytes that follow the first `skip` into the sentry's memory, and leaves them in the pipe. */
+long pipe_peek(struct file *end, struct io *io, size_t skip);
+void pipe_discard(struct file *end, size_t size);
+
 enum { PIPE_MAX_CAPACITY = 1 << 20 };
