@@ -5,9 +5,12 @@
 #include "loader/program.h"
 #include "sentry/task.h"
 
-/* Loads an opened program and moves the task into it. `name` becomes the task's. On failure
+/* A program that this task would run, with no strings or files yet. `path` outlives it. */
+struct program exec_describe(struct task *task, const char *path);
+
+/* Loads an opened program and moves the task into it, named after the last part of `path`. On failure
  * `program->problem` may name the cause. */
-int exec_program(struct task *task, struct program *program, const char *name);
+int exec_program(struct task *task, struct program *program, const char *path);
 
 /* Starts kernel->config's program, searching the PATH of its environment. Call it on the fiber of the first
  * task, which has no memory or context yet. On failure it has called kernel_fail. */

@@ -1,7 +1,12 @@
-/* An address space: the sentry's map of it, and the host process that holds its pages. */
+/* An address space: the sentry's map of it, and the host process that holds its pages.
+ *
+ * The map never claims more access than the host gives, and holds nothing outside the platform's limits, so
+ * a range taken from the map is safe to hand to the host. sentry/memory/change.h has the ways to alter it. */
 #pragma once
 
+#include "loader/load.h"
 #include "sentry/kernel.h"
+#include "sentry/memory/map.h"
 
 struct memory {
     struct refcount refs;
@@ -13,6 +18,11 @@ struct memory {
 
     struct file *executable;
     guest_addr arguments_start, arguments_end, environment_start, environment_end;
+    struct layout layout; /* as exec left it */
+
+    struct map map;
+    guest_addr heap_end; /* the break, which need not be aligned */
+    bool locks_future;   /* MCL_FUTURE */
 };
 
 /* On success the caller owns one reference. */
@@ -20,7 +30,14 @@ int memory_create(struct kernel *kernel, struct memory **memory);
 int memory_fork(struct memory *parent, struct memory **memory);
 
 struct memory *memory_get(struct memory *memory);
-void memory_put(struct memory *memory);
+void memory_put(struct memory *memory); /* accepts NULL */
+
+static inline void memory_put_scoped(struct memory **memory)
+{
+    memory_put(*memory);
+}
+
+#define AUTO_MEMORY CLEANUP(memory_put_scoped) struct memory *
 
 /* How many of the `size` bytes from `start` allow PROT_READ or PROT_WRITE. `*plain`, unless NULL, says
  * whether those are all private pages on which an access cannot fault. */
