@@ -3,7 +3,29 @@
 
 #include "sentry/task.h"
 
+#include <string.h>
+
 #define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1))
+#define UNBLOCKABLE_SIGNALS (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
+
+static inline bool signal_valid(int number)
+{
+    return number >= 1 && number <= SIGNAL_COUNT;
+}
+
+/* Of a set that is not empty. */
+static inline int signal_lowest(uint64_t set)
+{
+    return __builtin_ctzll(set) + 1;
+}
+
+/* Clears every byte, which an initialiser does not promise for a union: they all reach the guest. */
+static inline void signal_info_init(siginfo_t *info, int number, int code)
+{
+    memset(info, 0, sizeof *info);
+    info->si_signo = number;
+    info->si_code = code;
+}
 
 /* For a new process, before it has a task. With `parent` NULL all actions are the default; with `share`
  * it uses the parent's own table (CLONE_SIGHAND). */
@@ -20,6 +42,9 @@ int signal_reset_handlers(struct task *task);
 /* 0, or -EAGAIN when a real-time queue is full. They never block, and accept zombies. */
 int signal_send_process(struct process *process, const siginfo_t *info);
 int signal_send_task(struct task *task, const siginfo_t *info);
+
+/* Sends a signal with SI_KERNEL. */
+void signal_send_kernel(struct process *process, int number);
 
 /* Sends a signal with SI_KERNEL to each member of a process group. */
 void signal_send_group(struct kernel *kernel, int group, int number);
@@ -42,3 +67,13 @@ void signal_deliver(struct task *task);
 /* Installs the guest's mask at `mask` for the current call alone, as ppoll does; a NULL `mask` does
  * nothing. The old one returns after the call, or after the handler that interrupted it. */
 int signal_set_call_mask(struct task *task, guest_addr mask, size_t size);
+
+/* Copies in and checks the siginfo that `task` wants to send as signal `number` to thread `target`. */
+int signal_info_copy_in(struct task *task, siginfo_t *info, guest_addr from, int number, int target);
+
+/* Fills in the siginfo of a signal that `task` sends with kill or the like. */
+void signal_info_from(const struct task *task, siginfo_t *info, int number, int code);
+
+/* The signals that the process has set to SIG_IGN, and those that it has a handler for. */
+uint64_t signal_ignored_set(const struct process *process);
+uint64_t signal_caught_set(const struct process *process);

@@ -1,0 +1,20 @@
+/* The futex operations. Those that wake return how many tasks they woke or moved. */
+#pragma once
+
+#include "sentry/futex/table.h"
+
+int futex_wait(const struct futex *futex, uint32_t expected, uint32_t bitset, nanoseconds deadline);
+int futex_wake(const struct futex *futex, int count, uint32_t bitset);
+int futex_requeue(const struct futex *from, const struct futex *to, int wake_count, int move_count);
+
+/* Changes `second` as `encoded` says, wakes `first`, and wakes `second` if its old value passes the test. */
+int futex_wake_op(const struct futex *first, const struct futex *second, int first_count, int second_count,
+                  uint32_t encoded);
+
+/* Priority-inheritance locks. Guest threads have no real-time priorities, so waiters take turns. */
+int futex_lock(const struct futex *futex, nanoseconds deadline);
+int futex_try_lock(const struct futex *futex);
+int futex_unlock(const struct futex *futex);
+
+/* Lets those who wait for the task's locks take them over. */
+void futex_abandon_locks(struct task *task);

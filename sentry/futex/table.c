@@ -1,0 +1,134 @@
+#include "sentry/futex/table.h"
+
+#include "sentry/memory/memory.h"
+
+#include <sys/mman.h>
+
+/* Set in the key of a shared futex in private memory, which Linux keeps apart from the private one. */
+enum { KEY_SHARED_CALL = 1 };
+
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15U
+#define USER_ADDRESS_END (((guest_addr)1 << 47) - PAGE_BYTES)
+
+int futex_table_create(struct kernel *kernel)
+{
+    kernel->futexes = ledger_alloc(&kernel->ledger, sizeof *kernel->futexes);
+    return kernel->futexes ? 0 : -ENOMEM;
+}
+
+void futex_table_destroy(struct kernel *kernel)
+{
+    ledger_free(&kernel->ledger, TAKE(kernel->futexes));
+}
+
+static int find_shared_key(struct memory *memory, guest_addr address, struct futex_key *key)
+{
+    struct mapping_info mapping;
+    if (!memory_find(memory, address, &mapping) || mapping.start > address ||
+        !(mapping.protection & (PROT_READ | PROT_WRITE)))
+        return -EFAULT;
+    if (mapping.shared && mapping.object)
+        *key = (struct futex_key){mapping.object, mapping.offset + (address - mapping.start)};
+    else if (mapping.file || (mapping.protection & PROT_WRITE))
+        *key = (struct futex_key){memory, address | KEY_SHARED_CALL};
+    else
+        return -EFAULT;
+    return 0;
+}
+
+int futex_find(struct task *task, guest_addr address, bool shared, struct futex *futex)
+{
+    if (address % sizeof(uint32_t))
+        return -EINVAL;
+    if (address > USER_ADDRESS_END)
+        return -EFAULT;
+    *futex = (struct futex){.task = task, .address = address, .key = {task->memory, address}};
+    return shared ? find_shared_key(task->memory, address, &futex->key) : 0;
+}
+
+int futex_read(const struct futex *futex, uint32_t *value)
+{
+    return task_read_now(futex->task, value, futex->address, sizeof *value);
+}
+
+int futex_exchange(const struct futex *futex, uint32_t expected, uint32_t desired)
+{
+    struct task *task = futex->task;
+    TRY(caller_yield(&task->caller)); /* callers retry for as long as the guest keeps changing the word */
+    if (memory_accessible(task->memory, futex->address, sizeof desired, PROT_WRITE, NULL) < sizeof desired)
+        return -EFAULT;
+    uint32_t found = expected;
+    TRY(context_compare_exchange(task->context, futex->address, &found, desired));
+    return found == expected;
+}
+
+static uint64_t hash_key(struct futex_key key)
+{
+    return (uintptr_t)key.object * GOLDEN_RATIO + key.offset;
+}
+
+/* The first waiter for `key` from `node` on. */
+static struct futex_waiter *matching_waiter(struct tree_node *node, struct futex_key key)
+{
+    for (; node && node->key == hash_key(key); node = tree_next(node)) {
+        struct futex_waiter *waiter = CONTAINER_OF(node, struct futex_waiter, node);
+        if (waiter->key.object == key.object)
+            return waiter;
+    }
+    return NULL;
+}
+
+struct futex_waiter *futex_first_waiter(const struct futex *futex)
+{
+    const struct tree *waiters = &futex->task->kernel->futexes->waiters;
+    return matching_waiter(tree_find(waiters, hash_key(futex->key)), futex->key);
+}
+
+struct futex_waiter *futex_next_waiter(const struct futex_waiter *waiter)
+{
+    return matching_waiter(tree_next(&waiter->node), waiter->key);
+}
+
+static void enqueue(struct futex_waiter *waiter, struct futex_key key)
+{
+    struct futex_table *table = waiter->task->kernel->futexes;
+    waiter->key = key;
+    tree_insert(&table->waiters, &waiter->node, hash_key(key));
+    if (waiter->owner)
+        list_append(&table->lock_waiters, &waiter->lock_link);
+}
+
+static void dequeue(struct futex_waiter *waiter)
+{
+    tree_remove(&waiter->task->kernel->futexes->waiters, &waiter->node);
+    list_remove(&waiter->lock_link);
+}
+
+int futex_sleep(const struct futex *futex, struct futex_waiter *waiter, nanoseconds deadline)
+{
+    waiter->task = futex->task;
+    enqueue(waiter, futex->key);
+    for (;;) {
+        int result = caller_block(&futex->task->caller, deadline);
+        if (!tree_linked(&waiter->node))
+            return 0;
+        if (result < 0) {
+            dequeue(waiter);
+            return result;
+        }
+    }
+}
+
+void futex_wake_waiter(struct futex_waiter *waiter)
+{
+    dequeue(waiter);
+    caller_wake(&waiter->task->caller);
+}
+
+void futex_move_waiter(struct futex_waiter *waiter, struct futex_key key)
+{
+    if (waiter->key.object == key.object && waiter->key.offset == key.offset)
+        return;
+    dequeue(waiter);
+    enqueue(waiter, key);
+}
