@@ -8,8 +8,8 @@ static const struct {
     int last_code;
     enum info_layout layout;
 } own_codes[SIGNAL_COUNT + 1] = {
-    [SIGILL] = {11, LAYOUT_FAULT}, [SIGFPE] = {15, LAYOUT_FAULT}, [SIGSEGV] = {10, LAYOUT_FAULT},
-    [SIGBUS] = {5, LAYOUT_FAULT},  [SIGTRAP] = {6, LAYOUT_FAULT}, [SIGCHLD] = {6, LAYOUT_CHILD},
+    [SIGILL] = {11, LAYOUT_FAULT},  [SIGFPE] = {15, LAYOUT_FAULT}, [SIGSEGV] = {10, LAYOUT_FAULT},
+    [SIGBUS] = {5, LAYOUT_FAULT},   [SIGTRAP] = {6, LAYOUT_FAULT}, [SIGCHLD] = {6, LAYOUT_CHILD},
     [SIGSYS] = {2, LAYOUT_SYSCALL},
 };
 

@@ -3,6 +3,14 @@
 
 #include "sentry/signal/signal.h"
 
-enum info_layout { LAYOUT_KILL, LAYOUT_QUEUED, LAYOUT_TIMER, LAYOUT_POLL, LAYOUT_FAULT, LAYOUT_CHILD, LAYOUT_SYSCALL };
+enum info_layout {
+    LAYOUT_KILL,
+    LAYOUT_QUEUED,
+    LAYOUT_TIMER,
+    LAYOUT_POLL,
+    LAYOUT_FAULT,
+    LAYOUT_CHILD,
+    LAYOUT_SYSCALL
+};
 
 enum info_layout signal_info_layout(const siginfo_t *info);

@@ -1,7 +1,7 @@
 #include "sentry/signal/queue.h"
 
 /* Faults come first, so that a handler's frame points at the instruction that caused them. */
-#define SYNCHRONOUS_SIGNALS                                                               \
+#define SYNCHRONOUS_SIGNALS                                                                \
     (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | \
      SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGSYS))
 

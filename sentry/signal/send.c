@@ -33,7 +33,7 @@ static bool prepare(struct process *process, const struct task *task, int number
 /* Finds a task for a signal that has just been queued. A fatal one does not wait for that task to run. */
 static void announce(struct process *process, struct task *task, int number)
 {
-    wait_queue_wake(&process->kernel->signals.arrivals, POLLIN | POLLRDNORM);
+    wait_queue_wake(&process->kernel->signals.arrivals, POLLIN);
     task = task ? task : signal_choose_task(process, number);
     if (!task || !signal_wanted(task, SIGNAL_BIT(number)))
         return;

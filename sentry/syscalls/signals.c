@@ -1,9 +1,12 @@
 /* Syscalls that set up, mask and wait for the caller's own signals. */
 #include "sentry/signal/actions.h"
 #include "sentry/signal/deliver.h"
+#include "sentry/signal/signalfd.h"
 #include "sentry/signal/thread.h"
 #include "sentry/syscalls/syscalls.h"
 #include "sentry/time/clocks.h"
+
+#include <fcntl.h>
 
 long sys_rt_sigaction(struct task *task, int number, guest_addr in, guest_addr out, size_t set_size)
 {
@@ -69,7 +72,8 @@ long sys_rt_sigsuspend(struct task *task, guest_addr mask, size_t set_size)
     return sys_pause(task);
 }
 
-long sys_rt_sigtimedwait(struct task *task, guest_addr in, guest_addr out, guest_addr timeout, size_t set_size)
+long sys_rt_sigtimedwait(struct task *task, guest_addr in, guest_addr out, guest_addr timeout,
+                         size_t set_size)
 {
     uint64_t set;
     if (set_size != sizeof set)
@@ -93,4 +97,29 @@ long sys_sigaltstack(struct task *task, guest_addr in, guest_addr out)
         TRY(signal_set_stack(task, stack));
     }
     return out ? copy_out(&task->caller, out, &old, sizeof old) : 0;
+}
+
+long sys_signalfd4(struct task *task, int fd, guest_addr in, size_t set_size, int flags)
+{
+    uint64_t set;
+    if (set_size != sizeof set)
+        return -EINVAL;
+    TRY(copy_in(&task->caller, &set, in, sizeof set));
+    if (flags & ~(O_CLOEXEC | O_NONBLOCK))
+        return -EINVAL;
+
+    AUTO_FILE file = fd_get(task->files, fd);
+    if (fd == -1) {
+        TRY(signalfd_open(task->kernel, set, flags & O_NONBLOCK, &file));
+        return task_install_file(task, file, flags & O_CLOEXEC);
+    }
+    if (!file)
+        return -EBADF;
+    TRY(signalfd_change(file, set));
+    return fd;
+}
+
+long sys_signalfd(struct task *task, int fd, guest_addr in, size_t set_size)
+{
+    return sys_signalfd4(task, fd, in, set_size, 0);
 }
