@@ -9,9 +9,11 @@
 
 #include "fs/fdtable.h"
 #include "platform/fiber.h"
+#include "sentry/attributes.h"
 #include "sentry/kernel.h"
 #include "sentry/signal/state.h"
 
+#include <string.h>
 #include <sys/resource.h>
 
 struct memory;
@@ -28,6 +30,18 @@ struct usage {
     uint64_t peak_resident; /* bytes */
 };
 
+static inline struct rusage usage_to_rusage(const struct usage *usage)
+{
+    return (struct rusage){
+        .ru_utime = {usage->user / SECOND, usage->user % SECOND / MICROSECOND},
+        .ru_stime = {usage->system / SECOND, usage->system % SECOND / MICROSECOND},
+        .ru_maxrss = (long)(usage->peak_resident / KIB),
+        .ru_minflt = (long)usage->minor_faults,
+        .ru_majflt = (long)usage->major_faults,
+        .ru_nvcsw = (long)usage->switches,
+    };
+}
+
 struct process {
     struct kernel *kernel;
     struct tree_node node;
@@ -42,7 +56,6 @@ struct process {
     struct rlimit limits[RLIM_NLIMITS];
     char name[TASK_NAME_BYTES];
     nanoseconds started;
-    int nice;
     bool did_exec, subreaper, undumpable;
 
     int exit_signal; /* sent to the parent at the end */
@@ -75,10 +88,11 @@ struct task {
 
     guest_addr clear_tid, robust_list;
     int parent_death_signal;
-    uint64_t affinity;    /* a bit for each of the sandbox's cores */
-    uint64_t switches;    /* times that it has blocked */
-    nanoseconds past_cpu; /* in contexts that it has left */
-    int vfork_parent;     /* the task to wake at exec or exit, or 0 */
+    struct task_attributes attributes; /* see attributes_inherit */
+    uint64_t affinity;                 /* a bit for each of the sandbox's cores */
+    uint64_t switches;                 /* times that it has blocked */
+    nanoseconds past_cpu;              /* in contexts that it has left */
+    int vfork_parent;                  /* the task to wake at exec or exit, or 0 */
     bool vfork_waiting;
 
     long syscall;        /* the call in progress, or -1 if its result is not to be examined for a restart */
@@ -111,6 +125,16 @@ static inline struct task *process_first_task(const struct process *process)
 static inline int process_parent_pid(const struct process *process)
 {
     return process->parent ? process->parent->pid : INIT_PID;
+}
+
+/* Keeps as much of `name` as fits. A process has the name of its leading thread. */
+static inline void task_rename(struct task *task, const char *name)
+{
+    size_t length = strnlen(name, sizeof task->name - 1);
+    memset(task->name, 0, sizeof task->name);
+    memcpy(task->name, name, length);
+    if (task->tid == task->process->pid)
+        memcpy(task->process->name, task->name, sizeof task->name);
 }
 
 /* As fd_install, with the process's RLIMIT_NOFILE. */
