@@ -1,0 +1,42 @@
+/* The sandbox's network: Unix sockets, TCP and UDP on loopback, and a list of interfaces.
+ *
+ * It works at the socket level. A send puts bytes straight on the receiver's queue, so there are no host
+ * sockets and nothing on a wire. What is aimed anywhere else fails, and is passed to `denied`. */
+#pragma once
+
+#include "base/ledger.h"
+#include "base/loop.h"
+
+#include <netinet/in.h>
+
+struct fs;
+struct net;
+
+/* `kind` is "connect", "send", "dns" or "socket". `target` is printable ASCII. */
+typedef void net_denied(void *state, const char *kind, const char *target);
+
+int net_create(struct ledger *ledger, struct loop *loop, struct fs *fs, net_denied *denied, void *state,
+               struct net **net);
+
+/* Every socket's file has been closed, or is held only by messages in flight. */
+void net_destroy(struct net *net);
+
+/* One line of a table in /proc/net. */
+struct socket_summary {
+    int family, type, protocol;
+    int state;      /* TCP_ESTABLISHED and so on, which Linux uses for every family */
+    uint64_t inode; /* 0 for a connection that is not yet accepted, or already closed */
+    uint32_t uid;
+    size_t unsent, unread;
+
+    /* AF_INET and AF_INET6. An IPv4 address is in its mapped form, and ports are in host order. */
+    struct in6_addr local_address, remote_address;
+    uint16_t local_port, remote_port;
+
+    /* AF_UNIX: the guest's bytes, with no terminator. An abstract name starts with a NUL. */
+    const char *name;
+    size_t name_length;
+};
+
+/* Visits every socket, the oldest first. The visitor neither blocks nor closes files. */
+void net_walk(struct net *net, void (*visit)(void *state, const struct socket_summary *socket), void *state);
