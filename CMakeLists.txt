@@ -62,4 +62,7 @@ endif()
 
 if(GLOVEBOX_TESTS)
   add_subdirectory(tests)
+  if(NOT GLOVEBOX_SANITIZE)
+    add_subdirectory(bench)
+  endif()
 endif()
