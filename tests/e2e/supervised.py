@@ -36,6 +36,14 @@ def is_alive(pid):
     return status_field(pid, "State") not in (None, "Z", "X") or int(status_field(pid, "Threads") or 0) > 1
 
 
+def eventually(condition):
+    """Whether it comes true within the grace period."""
+    deadline = time.monotonic() + GRACE_SECONDS
+    while not (met := condition()) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return met
+
+
 class Supervised:
     def __init__(self, command, time_cap=120, memory_cap=4 * GIB, **keywords):
         self.mark = str(GIB + secrets.randbelow(1 << 60))
@@ -55,6 +63,13 @@ class Supervised:
         everyone = (int(name) for name in os.listdir("/proc") if name.isdigit())
         return [pid for pid in everyone if self.mark in read_proc(pid, "limits") and is_alive(pid)]
 
+    def descendants(self, generation):
+        """The command's children for 1, theirs for 2."""
+        found = [self.process.pid]
+        for _ in range(generation):
+            found = [pid for pid in self.pids() if int(status_field(pid, "PPid") or 0) in found]
+        return found
+
     def memory(self):
         fields = ("RssAnon", "RssShmem", "VmPTE")
         return sum(int(status_field(pid, field) or 0) << 10 for pid in self.pids() for field in fields)
@@ -69,19 +84,15 @@ class Supervised:
         if self.breach:
             self.kill()
 
-    def survivors(self, action=None):
-        """Those that are still there after the grace period; `action` is applied to each until then."""
-        deadline = time.monotonic() + GRACE_SECONDS
-        while (pids := self.pids()) and time.monotonic() < deadline:
-            for pid in pids if action else ():
-                with contextlib.suppress(ProcessLookupError):
-                    action(pid)
-            time.sleep(0.01)
-        return pids
-
     def kill(self):
+        def none_to_kill():
+            for pid in (pids := self.pids()):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            return not pids
+
         self.process.kill()
-        self.survivors(lambda pid: os.kill(pid, signal.SIGKILL))
+        eventually(none_to_kill)
 
     def communicate(self, stdin=None):
         """Standard output and error. Output that was read from the pipes beforehand is not repeated."""
@@ -90,7 +101,8 @@ class Supervised:
                 setattr(self.process, name, None)
         try:
             stdout, stderr = (data or b"" for data in self.process.communicate(stdin))
-            left = [read_proc(pid, "stat")[:60] for pid in self.survivors()]
+            gone = eventually(lambda: not self.pids())
+            left = [] if gone else [read_proc(pid, "stat")[:60] for pid in self.pids()]
         finally:
             self.close()
         assert not self.breach, f"{self.breach}\n{stdout[-2000:]!r}\n{stderr[-2000:]!r}"
