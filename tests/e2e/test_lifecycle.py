@@ -24,7 +24,7 @@ FAMILY = """
 
 BUSY_FAMILY = """
     import subprocess, threading
-    thread = threading.Thread(target=lambda: print(subprocess.check_output(["echo", "child"], text=True), end=""))
+    thread = threading.Thread(target=subprocess.run, args=[["echo", "child"]])
     thread.start()
     thread.join()
 """
