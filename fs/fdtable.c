@@ -163,13 +163,16 @@ int fd_replace(struct fdtable *table, int fd, struct file *file, bool close_on_e
     return fd;
 }
 
-int fd_install(struct fdtable *table, struct file *file, bool close_on_exec, int lowest, uint64_t limit)
+int fd_lowest_free(struct fdtable *table, int lowest, uint64_t limit)
 {
     table->first_free = scan(table, table->first_free, false);
     int fd = scan(table, MAX(lowest, table->first_free), false);
-    if (fd >= FD_LIMIT || (uint64_t)fd >= limit)
-        return -EMFILE;
-    return fd_replace(table, fd, file, close_on_exec);
+    return fd >= FD_LIMIT || (uint64_t)fd >= limit ? -EMFILE : fd;
+}
+
+int fd_install(struct fdtable *table, struct file *file, bool close_on_exec, int lowest, uint64_t limit)
+{
+    return fd_replace(table, TRY(fd_lowest_free(table, lowest, limit)), file, close_on_exec);
 }
 
 int fd_close(struct fdtable *table, int fd)

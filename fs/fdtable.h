@@ -28,6 +28,9 @@ struct file *fd_get_any(const struct fdtable *table, int fd);
 int fd_install(struct fdtable *table, struct file *file, bool close_on_exec, int lowest, uint64_t limit);
 int fd_close(struct fdtable *table, int fd);
 
+/* What fd_install would return now. */
+int fd_lowest_free(struct fdtable *table, int lowest, uint64_t limit);
+
 /* As dup2: takes a reference of its own, and closes what was at `fd`. Returns `fd`, or -ENOMEM. */
 int fd_replace(struct fdtable *table, int fd, struct file *file, bool close_on_exec);
 

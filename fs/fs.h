@@ -9,8 +9,11 @@ struct fs;
 /* A working folder and a umask. Threads share one. */
 struct fs_context;
 
-/* Makes an empty tree. `channel` reaches the broker's file service. */
+/* Makes an empty tree. `channel` reaches the broker's file service; with -1 no host file is shown. */
 int fs_create(struct ledger *ledger, struct loop *loop, int channel, struct fs **fs);
+
+/* Every file and context has been released. */
+void fs_destroy(struct fs *fs);
 
 /* Charges the pages that guests have touched through mappings since the last call. */
 void fs_resample(struct fs *fs);
@@ -49,7 +52,7 @@ int fs_create_unnamed(struct fs *fs, struct caller *caller, const char *name, ui
 int fs_create_socket_node(const struct path_request *request, uint64_t *inode);
 int fs_find_socket_node(const struct path_request *request, uint64_t *inode);
 
-void dentry_put(struct dentry *dentry);
+void dentry_put(struct dentry *dentry); /* accepts NULL */
 
 /* The absolute path, with " (deleted)" after an unlinked one. Returns the length, or -ENAMETOOLONG. */
 long dentry_path(const struct dentry *dentry, char *text, size_t capacity);

@@ -1,0 +1,59 @@
+/* The bytes of a regular file, in one of three stores:
+ *
+ *   host   an exposed file, read-only and free of charge
+ *   heap   pages in the sentry's memory, where writes go
+ *   memfd  pages that the host can map into guests too
+ *
+ * A content is a plain value that can be moved. What the two writable stores hold is charged. */
+#pragma once
+
+#include "fs/tree/state.h"
+
+struct content;
+struct host_file;
+
+/* Offsets and sizes stay within INT64_MAX. The operations that write are NULL for the host's store. */
+struct content_ops {
+    /* The range lies within the size. */
+    long (*read)(struct content *content, void *to, size_t size, uint64_t offset);
+
+    /* Short, or -ENOSPC, when the ledger is full. It grows the size. */
+    long (*write)(struct content *content, const void *from, size_t size, uint64_t offset);
+
+    int (*resize)(struct content *content, uint64_t size);
+    int (*punch)(struct content *content, uint64_t offset, uint64_t end);
+
+    /* SEEK_DATA or SEEK_HOLE, from an offset within the size. */
+    long (*seek)(struct content *content, uint64_t offset, int whence);
+
+    /* The bytes that it takes up. */
+    uint64_t (*footprint)(struct content *content);
+
+    void (*release)(struct content *content);
+};
+
+struct content {
+    const struct content_ops *ops;
+    struct fs *fs;
+    uint64_t size;
+    union {
+        struct host_file *host; /* borrowed */
+        struct tree pages;
+        struct {
+            int fd;
+            uint64_t charged;
+        } memfd;
+    };
+};
+
+extern const struct content_ops host_content_ops, heap_content_ops, memfd_content_ops;
+
+struct content heap_content(struct fs *fs);
+int memfd_content(struct fs *fs, struct content *content);
+
+/* Reserves the pages of a range. It leaves the size alone. */
+int memfd_content_allocate(struct content *content, uint64_t offset, uint64_t end);
+
+/* Moves the first `size` bytes to `fresh`, an empty content, which then takes the old one's place. It
+ * consumes `fresh` either way, and uses the bounce buffer. */
+int content_move(struct content *content, struct content fresh, uint64_t size);

@@ -1,0 +1,49 @@
+#include "base/scope.h"
+#include "base/view_message.h"
+#include "fs/host/layer.h"
+#include "fs/tree/folder.h"
+
+#include <sys/random.h>
+
+static int populate(struct fs *fs)
+{
+    TRY(host_result(getrandom(&fs->hash_seed, sizeof fs->hash_seed, 0)));
+    fs->bounce = malloc(BOUNCE_BYTES);
+    fs->reply = malloc(sizeof *fs->reply);
+    AUTO_INODE inode = folder_create(fs, 0755);
+    fs->root = inode ? dentry_create(fs, NULL, (struct name){"", 0}, inode) : NULL;
+    if (!fs->bounce || !fs->reply || !fs->root)
+        return -ENOMEM;
+    inode->links = 2;
+    return fs->channel < 0 ? 0 : host_attach_root(fs);
+}
+
+int fs_create(struct ledger *ledger, struct loop *loop, int channel, struct fs **created)
+{
+    struct fs *fs = ledger_alloc(ledger, sizeof *fs);
+    if (!fs)
+        return -ENOMEM;
+    fs->ledger = ledger;
+    fs->channel = channel;
+    int result = populate(fs);
+    if (result)
+        fs_destroy(fs);
+    else
+        *created = fs;
+    return result;
+}
+
+void fs_destroy(struct fs *fs)
+{
+    if (fs->root)
+        folder_clear(fs->root);
+    dentry_put(fs->root);
+    free(fs->bounce);
+    free(fs->reply);
+    ledger_free(fs->ledger, fs);
+}
+
+uint64_t fs_next_inode_number(struct fs *fs)
+{
+    return ++fs->last_inode_number;
+}

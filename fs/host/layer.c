@@ -1,0 +1,139 @@
+#include "fs/host/layer.h"
+
+#include "base/config.h"
+#include "base/scope.h"
+#include "fs/host/client.h"
+#include "fs/host/file.h"
+#include "fs/tree/folder.h"
+#include "fs/tree/regular.h"
+#include "fs/tree/special.h"
+
+#include <string.h>
+
+/* A trip costs about as much as listing ten names, and a name takes about 32 bytes of a folder's size. The
+ * cap bounds the misses that a folder remembers. */
+enum { FOLDER_BYTES_PER_TRIP = 512, MIN_TRIPS = 8, MAX_TRIPS = 256 };
+
+static int set_origin(struct folder *folder, const char *path, uint64_t trips)
+{
+    folder->from_host = true;
+    folder->trips_left = (unsigned)trips;
+    folder->origin = ledger_strdup(folder->inode.fs->ledger, path);
+    return folder->origin ? 0 : -ENOMEM;
+}
+
+int host_attach_root(struct fs *fs)
+{
+    return set_origin(folder_of(fs->root), "/", 0);
+}
+
+static struct inode *make_folder(struct fs *fs, const struct view_entry *entry, const char *path)
+{
+    AUTO_INODE inode = folder_create(fs, entry->mode & ALLPERMS);
+    uint64_t trips = MIN(MAX(entry->size / FOLDER_BYTES_PER_TRIP, MIN_TRIPS), MAX_TRIPS);
+    if (entry->flags & VIEW_ENTRY_MADE_UP)
+        trips = 0;
+    return inode && !set_origin(CONTAINER_OF(inode, struct folder, inode), path, trips) ? TAKE(inode) : NULL;
+}
+
+static struct inode *make_file(struct fs *fs, const struct view_entry *entry, const char *path)
+{
+    AUTO_INODE inode = regular_create(fs, entry->mode & ALLPERMS);
+    struct host_file *host = inode ? host_file_create(fs, path) : NULL;
+    if (!host)
+        return NULL;
+    regular_of(inode)->host = host;
+    regular_of(inode)->content = host_content(host, entry->size);
+    return TAKE(inode);
+}
+
+static struct inode *make_inode(struct fs *fs, const struct view_entry *entry, const char *path)
+{
+    struct name target = {view_entry_target(entry), entry->target_length};
+    struct inode *inode = S_ISDIR(entry->mode)   ? make_folder(fs, entry, path)
+                          : S_ISLNK(entry->mode) ? symlink_create(fs, target)
+                                                 : make_file(fs, entry, path);
+    if (!inode)
+        return NULL;
+    struct timespec modified = {entry->modified_seconds, entry->modified_nanoseconds};
+    inode->accessed = inode->modified = inode->changed = inode->born = modified;
+    if (entry->flags & VIEW_ENTRY_WRITABLE) {
+        inode->uid = GUEST_UID;
+        inode->gid = GUEST_GID;
+    } else {
+        inode->fixed = !(entry->flags & VIEW_ENTRY_MADE_UP);
+    }
+    return inode;
+}
+
+static int join(char path[PATH_MAX], const char *folder, struct name name)
+{
+    size_t length = folder[1] ? strlen(folder) : 0;
+    if (length + 1 + name.length >= PATH_MAX)
+        return -ENAMETOOLONG;
+    char *end = mempcpy(path, folder, length);
+    *end++ = '/';
+    *(char *)mempcpy(end, name.text, name.length) = '\0';
+    return 0;
+}
+
+int host_fetch(struct dentry *dentry, const struct lookup *lookup)
+{
+    struct folder *folder = folder_of(dentry);
+    /* A folder that cannot be listed may still be searched. */
+    if (!folder->trips_left && !host_complete(dentry))
+        return 0;
+
+    char path[PATH_MAX];
+    TRY(join(path, folder->origin, lookup->name));
+    struct host_answer answer = {.fd = -1};
+    int result = host_ask(dentry->fs, lookup->will_read ? VIEW_OPEN : VIEW_LOOKUP, path,
+                          (struct view_cursor){0}, &answer);
+    AUTO_FD fd = answer.fd;
+    /* A listing would not have saved a trip that brings a descriptor. */
+    if (fd < 0 && folder->trips_left)
+        folder->trips_left--;
+    if (result == -ENOENT) {
+        folder_add(dentry, lookup->name, NULL);
+        return 0;
+    }
+    TRY(result);
+
+    AUTO_INODE inode = make_inode(dentry->fs, host_answer_next(&answer), path);
+    if (!inode || !folder_add(dentry, lookup->name, inode))
+        return -ENOMEM;
+    if (fd >= 0)
+        host_file_adopt(regular_of(inode)->host, take_fd(&fd));
+    return 0;
+}
+
+/* What is in memory already wins. */
+static int add_listed(struct dentry *dentry, const struct view_entry *entry)
+{
+    struct folder *folder = folder_of(dentry);
+    struct name name = {view_entry_name(entry), entry->name_length};
+    char path[PATH_MAX];
+    if (folder_find(folder, name) || join(path, folder->origin, name))
+        return 0;
+    AUTO_INODE inode = make_inode(dentry->fs, entry, path);
+    return inode && folder_add(dentry, name, inode) ? 0 : -ENOMEM;
+}
+
+int host_complete(struct dentry *dentry)
+{
+    struct folder *folder = folder_of(dentry);
+    if (!folder->origin)
+        return 0;
+    struct host_answer answer = {.more = true};
+    while (answer.more) {
+        TRY(host_ask(dentry->fs, VIEW_LIST, folder->origin, answer.cursor, &answer));
+        for (const struct view_entry *entry; (entry = host_answer_next(&answer));)
+            TRY(add_listed(dentry, entry));
+    }
+    TREE_FOR_EACH(child, &folder->by_name, struct dentry, by_name) {
+        if (!child->inode)
+            folder_detach(child);
+    }
+    ledger_free(dentry->fs->ledger, TAKE(folder->origin));
+    return 0;
+}

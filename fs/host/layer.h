@@ -1,0 +1,15 @@
+/* The host layer fills folders from the broker's view, on first use. What it has learnt stays, misses
+ * included, so later changes on the host may not show. Each inode remembers its own path in the view, and
+ * so survives being renamed. */
+#pragma once
+
+#include "fs/tree/dentry.h"
+
+/* Makes the root show the view. It asks the broker nothing yet. */
+int host_attach_root(struct fs *fs);
+
+/* Settles one name that a partial folder does not have in memory. */
+int host_fetch(struct dentry *folder, const struct lookup *lookup);
+
+/* Brings in all of a folder's names, if it is partial. */
+int host_complete(struct dentry *folder);

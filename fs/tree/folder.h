@@ -1,0 +1,53 @@
+/* A folder in memory: its dentries by the hash of their names, and by their position in a listing.
+ *
+ * One that came from the host is partial at first. It is completed before it is listed or loses a name, so
+ * a removed name can never come back from the host. */
+#pragma once
+
+#include "fs/tree/dentry.h"
+
+struct folder {
+    struct inode inode;
+    struct tree by_name, by_position;
+    uint64_t insertions;
+
+    bool from_host;
+    char *origin;        /* its path in the broker's view, while it is partial */
+    unsigned trips_left; /* single look-ups, before listing it whole is the better deal */
+};
+
+/* NULL when memory is short. */
+struct inode *folder_create(struct fs *fs, mode_t permissions);
+
+/* NULL unless it is a folder in memory. */
+struct folder *folder_of(const struct dentry *dentry);
+
+/* Looks only at what is in memory, known misses included. It gives no reference. */
+struct dentry *folder_find(const struct folder *folder, struct name name);
+
+/* Puts a dentry in its parent's lists, which take a reference, in place of a known miss. */
+void folder_attach(struct dentry *dentry);
+
+/* Undoes folder_attach, and drops the reference. */
+void folder_detach(struct dentry *dentry);
+
+/* Gives the inode a new name, and counts the link. A NULL inode records a miss. The result is borrowed, and
+ * is NULL when memory is short. */
+struct dentry *folder_add(struct dentry *folder, struct name name, struct inode *inode);
+
+/* Takes a name away, and counts the loss. The parent is complete. */
+void folder_remove(struct dentry *dentry);
+
+/* Removes everything beneath the folder. */
+void folder_clear(struct dentry *folder);
+
+/* 0 or -ENOTEMPTY, unless the host cannot be asked. */
+int folder_check_empty(struct dentry *folder);
+
+/* Visits "." and "..", which take positions 0 and 1. False if the visitor has no more room. */
+bool folder_list_dots(struct file *file, directory_visitor *visit, void *state);
+
+enum { FOLDER_FIRST_POSITION = 2 };
+
+/* The `seek` operation of every open folder. */
+long folder_file_seek(struct file *file, int64_t offset, int whence);

@@ -1,0 +1,93 @@
+/* Where the pages of a mapped regular file come from. */
+#include "fs/host/file.h"
+#include "fs/tree/regular.h"
+
+/* Each memfd costs the sentry a descriptor, so small ones that have long been idle go back to the heap.
+ * The ledger bounds the number of large ones. */
+enum { MAX_IDLE_MEMFDS = 128, SMALL_FILE_BYTES = 1 * MIB };
+
+void regular_forget_memfd(struct regular *regular)
+{
+    regular->inode.fs->idle_memfd_count -= list_linked(&regular->link) && !regular->mappings;
+    list_remove(&regular->link);
+}
+
+static void retire(struct regular *regular)
+{
+    struct content *content = &regular->content;
+    regular_forget_memfd(regular);
+    uint64_t footprint = content->ops->footprint(content);
+    if (footprint <= SMALL_FILE_BYTES && 2 * footprint <= ledger_room(content->fs->ledger))
+        content_move(content, heap_content(content->fs), content->size);
+}
+
+static void become_idle(struct regular *regular)
+{
+    struct fs *fs = regular->inode.fs;
+    list_append(&fs->idle_memfds, &regular->link);
+    if (++fs->idle_memfd_count > MAX_IDLE_MEMFDS)
+        retire(LIST_FIRST_OF(&fs->idle_memfds, struct regular, link));
+}
+
+int regular_use_memfd(struct regular *regular)
+{
+    struct content *content = &regular->content;
+    if (content->ops == &memfd_content_ops)
+        return 0;
+    if (content->ops == &host_content_ops)
+        TRY(host_content_open(content));
+    struct content fresh;
+    TRY(memfd_content(content->fs, &fresh));
+    TRY(content_move(content, fresh, content->size));
+    become_idle(regular);
+    return 0;
+}
+
+int regular_map(struct file *file, bool shared, bool writable, struct backing *backing)
+{
+    struct regular *regular = regular_of_file(file);
+    if (shared && writable && regular_write_sealed(regular))
+        return -EPERM;
+    *backing = (struct backing){.object = regular,
+                                .may_write = shared && file_writable(file) && !regular_write_sealed(regular)};
+    inode_mark_accessed(&regular->inode);
+
+    /* A shared mapping has to see later writes, so a file that the guest can change is copied up first. */
+    if (regular->content.ops == &host_content_ops && (!shared || regular->inode.fixed)) {
+        backing->fd = TRY(host_file_pin(regular->host));
+        return 0;
+    }
+
+    int result = regular_use_memfd(regular);
+    if (result)
+        return result == -ENOSPC ? -ENOMEM : result;
+    regular_forget_memfd(regular);
+    list_append(&regular->inode.fs->mapped_files, &regular->link);
+    regular->mappings++;
+    regular->writable_mappings += backing->may_write;
+    backing->fd = regular->content.memfd.fd;
+    if (shared && writable)
+        inode_mark_modified(&regular->inode);
+    return 0;
+}
+
+void regular_unmap(struct file *file, const struct backing *backing)
+{
+    struct regular *regular = regular_of_file(file);
+    if (regular->host && regular->host->fd == backing->fd) {
+        host_file_unpin(regular->host);
+        return;
+    }
+    regular->writable_mappings -= backing->may_write;
+    if (--regular->mappings)
+        return;
+    list_remove(&regular->link);
+    regular->content.ops->footprint(&regular->content);
+    become_idle(regular);
+}
+
+void fs_resample(struct fs *fs)
+{
+    LIST_FOR_EACH(regular, &fs->mapped_files, struct regular, link)
+        regular->content.ops->footprint(&regular->content);
+}

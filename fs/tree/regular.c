@@ -1,0 +1,196 @@
+#include "fs/tree/regular.h"
+
+#include "fs/host/file.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+int regular_make_writable(struct regular *regular)
+{
+    struct content *content = &regular->content;
+    if (content->ops != &host_content_ops)
+        return 0;
+    TRY(host_content_open(content));
+    return content_move(content, heap_content(content->fs), content->size);
+}
+
+void regular_mark_written(struct regular *regular, const struct caller *caller)
+{
+    inode_mark_modified(&regular->inode);
+    if (caller && caller->uid)
+        inode_drop_privileges(&regular->inode);
+}
+
+bool regular_write_sealed(const struct regular *regular)
+{
+    return regular->seals & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE);
+}
+
+static int exceed_size_limit(struct caller *caller)
+{
+    caller_signal(caller, SIGXFSZ);
+    return -EFBIG;
+}
+
+int regular_permit_growth(const struct regular *regular, struct caller *caller, uint64_t size)
+{
+    if (size <= regular->content.size)
+        return 0;
+    if (size > caller->file_size_limit)
+        return exceed_size_limit(caller);
+    return regular->seals & F_SEAL_GROW ? -EPERM : 0;
+}
+
+int regular_truncate(struct regular *regular, struct caller *caller, uint64_t size)
+{
+    struct content *content = &regular->content;
+    TRY(regular_permit_growth(regular, caller, size));
+    if (size < content->size && regular->seals & F_SEAL_SHRINK)
+        return -EPERM;
+    if (content->ops == &host_content_ops)
+        TRY(content_move(content, heap_content(content->fs), size));
+    else
+        TRY(content->ops->resize(content, size));
+    regular_mark_written(regular, caller);
+    return 0;
+}
+
+/* Moves one piece of a read or a write, at most BOUNCE_BYTES. */
+typedef long piece_mover(struct file *file, struct io *io, int64_t *position);
+
+/* Other tasks may run between pieces, so each piece checks afresh. */
+static long in_pieces(piece_mover *move, struct file *file, struct io *io, int64_t *position)
+{
+    long done = 0;
+    for (;;) {
+        long moved = move(file, io, position);
+        if (moved < 0)
+            return done ? done : moved;
+        done += moved;
+        if (moved < BOUNCE_BYTES || !io->remaining || (io->caller && caller_yield(io->caller)))
+            return done;
+    }
+}
+
+static long read_piece(struct file *file, struct io *io, int64_t *position)
+{
+    struct content *content = &regular_of_file(file)->content;
+    uint64_t offset = (uint64_t)*position;
+    if (offset >= content->size || !io->remaining)
+        return 0;
+    size_t size = MIN(MIN(io->remaining, BOUNCE_BYTES), content->size - offset);
+    long got = TRY(content->ops->read(content, content->fs->bounce, size, offset));
+    long given = TRY(io_give(io, content->fs->bounce, (size_t)got));
+    *position += given;
+    return given;
+}
+
+static long read_file(struct file *file, struct io *io, int64_t *position)
+{
+    if (!(file->flags & O_NOATIME))
+        inode_mark_accessed(file->dentry->inode);
+    return in_pieces(read_piece, file, io, position);
+}
+
+static uint64_t size_limit(const struct io *io)
+{
+    return io->caller ? MIN(io->caller->file_size_limit, INT64_MAX) : INT64_MAX;
+}
+
+static long write_piece(struct file *file, struct io *io, int64_t *position)
+{
+    struct regular *regular = regular_of_file(file);
+    struct content *content = &regular->content;
+    uint64_t offset = file->flags & O_APPEND ? content->size : (uint64_t)*position;
+    if (offset >= size_limit(io))
+        return -EFBIG;
+    size_t size = MIN(MIN(io->remaining, BOUNCE_BYTES), size_limit(io) - offset);
+    if (regular_write_sealed(regular) || (regular->seals & F_SEAL_GROW && offset + size > content->size))
+        return -EPERM;
+
+    /* Only what was stored is taken from the buffer. */
+    struct io ahead = *io;
+    long taken = TRY(io_take(&ahead, content->fs->bounce, size));
+    long written = TRY(content->ops->write(content, content->fs->bounce, (size_t)taken, offset));
+    io_skip(io, (size_t)written);
+    *position = (int64_t)offset + written;
+    regular_mark_written(regular, io->caller);
+    return written;
+}
+
+static long write_file(struct file *file, struct io *io, int64_t *position)
+{
+    if (!io->remaining)
+        return 0;
+    TRY(regular_make_writable(regular_of_file(file)));
+    long result = in_pieces(write_piece, file, io, position);
+    return result == -EFBIG && size_limit(io) < INT64_MAX ? exceed_size_limit(io->caller) : result;
+}
+
+static long seek_file(struct file *file, int64_t offset, int whence)
+{
+    struct content *content = &regular_of_file(file)->content;
+    if ((whence == SEEK_DATA || whence == SEEK_HOLE) && (uint64_t)offset < content->size)
+        return file->position = TRY(content->ops->seek(content, (uint64_t)offset, whence));
+    return file_seek_within(file, offset, whence, (int64_t)content->size);
+}
+
+const struct file_ops regular_file_ops = {.seekable = true,
+                                          .read = read_file,
+                                          .write = write_file,
+                                          .seek = seek_file,
+                                          .stat = tree_file_stat,
+                                          .seals = regular_seals,
+                                          .map = regular_map,
+                                          .unmap = regular_unmap,
+                                          .release = tree_file_release};
+
+static int open_regular(struct dentry *dentry, struct caller *caller, int flags, struct file **file)
+{
+    struct content *content = &regular_of(dentry->inode)->content;
+    if (content->ops == &host_content_ops && (flags & O_ACCMODE) != O_WRONLY)
+        TRY(host_content_open(content));
+    *file = tree_file_create(dentry, sizeof **file, &regular_file_ops, flags);
+    return *file ? 0 : -ENOMEM;
+}
+
+static int stat_regular(struct inode *inode, struct stat *stat)
+{
+    struct content *content = &regular_of(inode)->content;
+    stat->st_size = (off_t)content->size;
+    stat->st_blocks = (blkcnt_t)(content->ops->footprint(content) / S_BLKSIZE);
+    return 0;
+}
+
+static void release(struct inode *inode)
+{
+    struct regular *regular = regular_of(inode);
+    regular_forget_memfd(regular);
+    regular->content.ops->release(&regular->content);
+    host_file_destroy(regular->host);
+}
+
+static const struct inode_ops regular_ops = {.open = open_regular, .stat = stat_regular, .release = release};
+
+struct inode *regular_create(struct fs *fs, mode_t permissions)
+{
+    struct regular *regular = inode_create(fs, sizeof *regular, &regular_ops, S_IFREG | permissions);
+    if (!regular)
+        return NULL;
+    regular->content = heap_content(fs);
+    regular->seals = F_SEAL_SEAL;
+    return &regular->inode;
+}
+
+struct regular *regular_of(struct inode *inode)
+{
+    return inode->ops == &regular_ops ? CONTAINER_OF(inode, struct regular, inode) : NULL;
+}
+
+int fs_truncate_file(struct file *file, struct caller *caller, uint64_t size)
+{
+    if (file->ops != &regular_file_ops || !file_writable(file))
+        return -EINVAL;
+    return regular_truncate(regular_of_file(file), caller, size);
+}

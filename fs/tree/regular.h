@@ -1,0 +1,55 @@
+/* A regular file. Its content starts in the heap or on the host, is copied to the heap when it is first
+ * changed, and moves to a memfd when it is mapped, so that read, write and mmap see the same pages. */
+#pragma once
+
+#include "fs/content/content.h"
+#include "fs/tree/dentry.h"
+
+struct regular {
+    struct inode inode;
+    struct content content;
+    struct host_file *host; /* NULL unless it came from the host */
+    unsigned seals;
+    bool is_memfd; /* to the guest */
+
+    uint64_t mappings, writable_mappings; /* of its memfd */
+    struct list link;                     /* on the list of mapped files, or of idle memfds */
+};
+
+/* NULL when memory is short. */
+struct inode *regular_create(struct fs *fs, mode_t permissions);
+
+/* NULL for any other kind, generated files included. */
+struct regular *regular_of(struct inode *inode);
+
+bool regular_is_memfd(struct inode *inode);
+
+/* Permissions have been checked. */
+int regular_truncate(struct regular *regular, struct caller *caller, uint64_t size);
+
+/* Copies a host file up. Does nothing to any other. */
+int regular_make_writable(struct regular *regular);
+
+/* Notes a change to the contents. */
+void regular_mark_written(struct regular *regular, const struct caller *caller);
+
+/* May the file grow to `size`? Past RLIMIT_FSIZE it sends SIGXFSZ. */
+int regular_permit_growth(const struct regular *regular, struct caller *caller, uint64_t size);
+
+bool regular_write_sealed(const struct regular *regular);
+
+/* Moves the content to a memfd, if it is not in one. */
+int regular_use_memfd(struct regular *regular);
+void regular_forget_memfd(struct regular *regular);
+
+/* File operations. */
+int regular_map(struct file *file, bool shared, bool writable, struct backing *backing);
+void regular_unmap(struct file *file, const struct backing *backing);
+long regular_seals(struct file *file, int command, unsigned seals);
+
+extern const struct file_ops regular_file_ops;
+
+static inline struct regular *regular_of_file(const struct file *file)
+{
+    return CONTAINER_OF(file->dentry->inode, struct regular, inode);
+}

@@ -1,0 +1,34 @@
+/* The state of the whole tree. Only fs sees it. */
+#pragma once
+
+#include "fs/paths.h"
+
+struct view_reply;
+
+enum { BOUNCE_BYTES = 256 * KIB };
+
+struct fs {
+    struct ledger *ledger;
+    struct dentry *root;
+    uint64_t hash_seed; /* secret, because guests choose the names */
+    uint64_t last_inode_number;
+
+    char *bounce;         /* BOUNCE_BYTES for file data on its way; its contents do not outlast a yield */
+    uint64_t freed_bytes; /* of file data, since the heap was last trimmed */
+
+    struct list mapped_files; /* those whose memfd a guest can fill */
+    struct list idle_memfds;  /* the least recently used first */
+    size_t idle_memfd_count;
+
+    int channel;
+    struct view_reply *reply;
+    struct list idle_host_files; /* open but not mapped, the least recently used first */
+    size_t idle_host_file_count;
+};
+
+struct fs_context {
+    struct refcount refs;
+    struct fs *fs;
+    struct dentry *folder;
+    mode_t umask;
+};

@@ -1,0 +1,181 @@
+/* Answers the sentry's requests, each of which may be hostile. The work for one request is bounded. */
+#include "base/channel.h"
+#include "base/scope.h"
+#include "base/view_message.h"
+#include "host/broker/view/resolve.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+
+struct answer {
+    struct view_reply reply;
+    size_t used; /* of the entries */
+    struct channel_fds fds;
+};
+
+/* The guest is not the host's owner, so it gets the owner's right to read and run. It can write only what
+ * is its own, and nothing is set-id. */
+static uint32_t guest_mode(const struct sight *sight)
+{
+    mode_t mode = sight->stat.st_mode;
+    if (S_ISLNK(mode))
+        return S_IFLNK | ACCESSPERMS;
+    bool runnable = S_ISDIR(mode) || mode & (S_IXUSR | S_IXGRP | S_IXOTH);
+    return (mode & S_IFMT) | (runnable ? 0755 : 0644);
+}
+
+/* False if there is no room. */
+static bool add_entry(struct answer *answer, const char *name, const struct sight *sight)
+{
+    struct view_entry entry = {.size = (uint64_t)sight->stat.st_size,
+                               .modified_seconds = sight->stat.st_mtim.tv_sec,
+                               .modified_nanoseconds = (uint32_t)sight->stat.st_mtim.tv_nsec,
+                               .mode = guest_mode(sight),
+                               .flags = (sight->flags & VIEW_WRITABLE ? VIEW_ENTRY_WRITABLE : 0) |
+                                        (sight->made_up ? VIEW_ENTRY_MADE_UP : 0),
+                               .name_length = (uint16_t)strlen(name),
+                               .target_length = (uint16_t)strlen(sight->target)};
+    size_t size = view_entry_bytes(&entry);
+    if (size > sizeof answer->reply.entries - answer->used)
+        return false;
+    char *place = memset(answer->reply.entries + answer->used, 0, size);
+    place = mempcpy(place, &entry, sizeof entry);
+    stpcpy(stpcpy(place, name) + 1, sight->target);
+    answer->used += size;
+    return true;
+}
+
+static int serve_lookup(struct view *view, struct view_request *request, struct answer *answer)
+{
+    char *name = strrchr(request->path, '/');
+    if (!name)
+        return -EINVAL;
+    *name++ = '\0';
+    const struct spot *spot;
+    struct sight sight;
+    TRY(view_find_folder(view, request->path, &spot));
+    TRY(spot_look(view, spot, name, &sight));
+    if (request->operation == VIEW_OPEN && S_ISREG(sight.stat.st_mode)) {
+        answer->fds.fds[0] = TRY(spot_open(spot, name, &sight));
+        answer->fds.count = 1;
+    }
+    add_entry(answer, "", &sight);
+    return 0;
+}
+
+/* Leaves out a name that the guest may not see, and sets `more` if the answer is full. */
+static int offer(struct view *view, const struct spot *spot, const char *name, struct answer *answer)
+{
+    struct sight sight;
+    int result = spot_look(view, spot, name, &sight);
+    if (result)
+        return result == -EMFILE || result == -ENFILE || result == -ENOMEM ? result : 0;
+    answer->reply.more = !add_entry(answer, name, &sight);
+    return 0;
+}
+
+static int list_own(struct view *view, const struct spot *spot, struct answer *answer)
+{
+    uint64_t index = 0;
+    for (const struct node *child = spot->node ? spot->node->first_child : NULL; child;
+         child = child->sibling) {
+        if (index++ < answer->reply.cursor.listed)
+            continue;
+        TRY(offer(view, spot, child->name, answer));
+        if (answer->reply.more)
+            break;
+        answer->reply.cursor.listed = index;
+    }
+    return 0;
+}
+
+static int list_host(struct view *view, const struct spot *spot, struct answer *answer)
+{
+    struct view_reply *reply = &answer->reply;
+    AUTO_FD fd = openat(spot->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 || (reply->cursor.offset && lseek(fd, reply->cursor.offset, SEEK_SET) < 0))
+        return -errno;
+
+    _Alignas(struct dirent64) char records[32 * KIB];
+    for (size_t budget = sizeof records; budget >= sizeof(struct dirent64);) {
+        long size = TRY((int)host_result(getdents64(fd, records, budget)));
+        if (!size)
+            return 0;
+        for (long done = 0; done < size;) {
+            const struct dirent64 *record = (const struct dirent64 *)(records + done);
+            const char *name = records + done + offsetof(struct dirent64, d_name);
+            if (step_valid(name, strlen(name)) && !node_child(spot->node, name))
+                TRY(offer(view, spot, name, answer));
+            if (reply->more)
+                return 0;
+            reply->cursor.offset = record->d_off;
+            done += record->d_reclen;
+        }
+        budget -= (size_t)size;
+    }
+    reply->more = true;
+    return 0;
+}
+
+static int serve_list(struct view *view, const struct view_request *request, struct answer *answer)
+{
+    const struct spot *spot;
+    TRY(view_find_folder(view, request->path, &spot));
+    answer->reply.cursor = request->cursor;
+    TRY(list_own(view, spot, answer));
+    return answer->reply.more || spot->fd < 0 ? 0 : list_host(view, spot, answer);
+}
+
+/* Also turns "/" into the empty path. */
+static int check_path(struct view_request *request, long size)
+{
+    long path_size = size - (long)offsetof(struct view_request, path);
+    char *path = request->path;
+    if (path_size < 2 || strnlen(path, (size_t)path_size) != (size_t)path_size - 1 || path[0] != '/')
+        return -EINVAL;
+    if (!path[1])
+        path[0] = '\0';
+    while (*path++) {
+        size_t length = strcspn(path, "/");
+        if (!step_valid(path, length))
+            return -EINVAL;
+        path += length;
+    }
+    return 0;
+}
+
+static int serve(struct view *view, struct view_request *request, long size, struct answer *answer)
+{
+    TRY(check_path(request, size));
+    switch (request->operation) {
+    case VIEW_LOOKUP:
+    case VIEW_OPEN:
+        return serve_lookup(view, request, answer);
+    case VIEW_LIST:
+        return serve_list(view, request, answer);
+    default:
+        return -EINVAL;
+    }
+}
+
+int view_serve(struct view *view, int channel)
+{
+    struct view_request request;
+    long size = channel_receive(channel, &request, sizeof request, NULL, MSG_DONTWAIT);
+    if (size == -EAGAIN)
+        return 0;
+    if (size <= 0 && size != -EMSGSIZE)
+        return -EPIPE;
+
+    size_t header_size = offsetof(struct view_reply, entries);
+    struct answer answer;
+    memset(&answer.reply, 0, header_size);
+    answer.used = answer.fds.count = 0;
+    answer.reply.error = serve(view, &request, size, &answer);
+    int result = channel_send(channel, &answer.reply, header_size + (answer.reply.error ? 0 : answer.used),
+                              &answer.fds, MSG_DONTWAIT);
+    channel_close_fds(&answer.fds);
+    return result ? -EPIPE : 0;
+}
