@@ -1,0 +1,7 @@
+/* /proc and /sys. They show the sandbox alone, in Linux's formats, and every file is made as it is read. */
+#pragma once
+
+#include "sentry/kernel.h"
+
+/* Grafts both trees, after rootfs_build. */
+int procfs_mount(struct kernel *kernel, struct caller *caller);
