@@ -106,8 +106,9 @@ TEST(missed_periods_are_counted_as_overruns)
     block(SIGRTMIN);
     timer_t timer = make_timer(CLOCK_REALTIME, by_signal(SIGRTMIN), hourly);
     struct itimerspec setting = overdue();
-    OK(timer_settime(timer, TIMER_ABSTIME, &setting, &setting));
-    assert_about_an_hour(setting.it_value.tv_sec);
+    struct itimerspec old;
+    OK(timer_settime(timer, TIMER_ABSTIME, &setting, &old));
+    assert_about_an_hour(old.it_value.tv_sec);
     ck_assert_int_eq(take(SIGRTMIN).si_overrun, 3);
     ck_assert_int_eq(timer_getoverrun(timer), 3);
     ck_assert(!is_pending(SIGRTMIN));
