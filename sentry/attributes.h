@@ -11,6 +11,7 @@ struct task_attributes {
     int policy; /* SCHED_OTHER, SCHED_BATCH or SCHED_IDLE */
     bool reset_on_fork;
     int io_priority;
+    int memory_policy;    /* the mode given to set_mempolicy */
     uint64_t timer_slack; /* 0 for the default */
     bool no_new_privileges, keep_capabilities, no_huge_pages;
 };

@@ -49,7 +49,7 @@ static int open_shared_zeros(struct memory *memory, struct caller *caller, const
                              struct source **source)
 {
     AUTO_FILE file = NULL;
-    int error = fs_create_unnamed(memory->kernel->fs, caller, "/dev/zero", extent_size(extent), &file);
+    int error = fs_create_unnamed(memory->kernel->fs, caller, "dev/zero", extent_size(extent), &file);
     return error ? -ENOMEM : open_file(memory, file, extent, source);
 }
 

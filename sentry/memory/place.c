@@ -79,10 +79,9 @@ static int prepare(struct memory *memory, const struct extent *extent, int fd, s
         map_merge(&memory->map, extent->start, extent->end);
         return -ENOMEM;
     }
-    /* The budget is ours to keep, so the host is asked to reserve nothing. */
     int flags = (extent->flags & MAPPING_SHARED ? MAP_SHARED : MAP_PRIVATE) | (fd < 0 ? MAP_ANONYMOUS : 0);
-    space_map(memory->space, extent->start, extent_size(extent), extent->protection, flags | MAP_NORESERVE,
-              fd, extent->offset);
+    space_map(memory->space, extent->start, extent_size(extent), extent->protection, flags, fd,
+              extent->offset);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 /* Resource limits, and what a process has used. */
 #include "sentry/limits.h"
 #include "sentry/machine.h"
+#include "sentry/memory/change.h"
 #include "sentry/syscalls/syscalls.h"
 
 #include <sys/times.h>
@@ -31,6 +32,9 @@ long sys_prlimit64(struct task *task, int pid, unsigned resource, guest_addr in,
     struct rlimit old = process->limits[resource];
     if (in)
         TRY(limits_set(process, resource, wanted));
+    const struct task *member = process_first_task(process);
+    if (in && resource == RLIMIT_STACK && member && member->memory)
+        memory_enlarge_stack(member->memory, wanted.rlim_cur);
     return out ? copy_out(&task->caller, out, &old, sizeof old) : 0;
 }
 
