@@ -96,10 +96,6 @@ static int load(struct memory *memory, struct program *program)
 
     memory->executable = file_get(program->executable.file);
     memory->heap_end = memory->layout.heap_start;
-    memory->arguments_start = memory->layout.arguments_start;
-    memory->arguments_end = memory->layout.arguments_end;
-    memory->environment_start = memory->layout.environment_start;
-    memory->environment_end = memory->layout.environment_end;
     return 0;
 }
 

@@ -12,10 +12,6 @@ static struct memory *allocate(const struct memory *model)
     memory->refs = REFCOUNT_ONE;
     memory->kernel = model->kernel;
     memory->executable = model->executable ? file_get(model->executable) : NULL;
-    memory->arguments_start = model->arguments_start;
-    memory->arguments_end = model->arguments_end;
-    memory->environment_start = model->environment_start;
-    memory->environment_end = model->environment_end;
     memory->layout = model->layout;
     memory->heap_end = model->heap_end;
     map_init(&memory->map, ledger);

@@ -17,7 +17,6 @@ struct memory {
     struct tree traps; /* belongs to sentry/hot_sites.h */
 
     struct file *executable;
-    guest_addr arguments_start, arguments_end, environment_start, environment_end;
     struct layout layout; /* as exec left it */
 
     struct map map;

@@ -128,11 +128,11 @@ int generate_cmdline(const struct subject *subject, struct synthetic_text *text)
     struct memory *memory = subject_memory(subject);
     if (!memory)
         return 0;
-    append_memory(text, memory, memory->arguments_start, memory->arguments_end);
+    append_memory(text, memory, memory->layout.arguments_start, memory->layout.arguments_end);
     if (!text->size || !text->data[text->size - 1])
         return 0;
     /* The program has written a title over its arguments, which may run on into the environment. */
-    append_memory(text, memory, memory->environment_start, memory->environment_end);
+    append_memory(text, memory, memory->layout.environment_start, memory->layout.environment_end);
     text->size = MIN(strnlen(text->data, text->size) + 1, text->size);
     return 0;
 }
@@ -141,7 +141,7 @@ int generate_environ(const struct subject *subject, struct synthetic_text *text)
 {
     struct memory *memory = subject_memory(subject);
     if (memory)
-        append_memory(text, memory, memory->environment_start, memory->environment_end);
+        append_memory(text, memory, memory->layout.environment_start, memory->layout.environment_end);
     return 0;
 }
 

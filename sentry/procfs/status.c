@@ -110,9 +110,9 @@ int generate_stat(const struct subject *subject, struct synthetic_text *text)
     PRINT_NUMBERS(text, process->exit_signal, subject->task ? machine_core_of(task) : 0, 0,
                   task->attributes.policy, 0, 0, 0);
     /* 45 to 52 */
-    PRINT_NUMBERS(text, 0, 0, memory->layout.heap_start, memory->arguments_start, memory->arguments_end,
-                  memory->environment_start, memory->environment_end,
-                  process->zombie ? process->wait_status : 0);
+    PRINT_NUMBERS(text, 0, 0, memory->layout.heap_start, memory->layout.arguments_start,
+                  memory->layout.arguments_end, memory->layout.environment_start,
+                  memory->layout.environment_end, process->zombie ? process->wait_status : 0);
     synthetic_print(text, "\n");
     return 0;
 }
