@@ -36,9 +36,13 @@ long channel_receive(int channel, void *message, size_t capacity, struct channel
         header.msg_control = &rights;
         header.msg_controllen = sizeof rights;
     }
-    long size = TEMP_FAILURE_RETRY(recvmsg(channel, &header, flags | MSG_CMSG_CLOEXEC));
+    /* A peer that goes without reading everything raises ECONNRESET once, ahead of its last messages. */
+    long size;
+    do
+        size = recvmsg(channel, &header, flags | MSG_CMSG_CLOEXEC);
+    while (size < 0 && (errno == EINTR || errno == ECONNRESET));
     if (size < 0)
-        return errno == ECONNRESET ? 0 : -errno;
+        return -errno;
 
     if (fds && header.msg_controllen >= sizeof rights.header && rights.header.cmsg_type == SCM_RIGHTS) {
         fds->count = (rights.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);

@@ -1,4 +1,4 @@
-/* What the broker tells the sentry to run. It is the first message on CHANNEL_CONTROL. */
+/* What the broker tells the sentry to run. base/control.h has its form on the wire. */
 #pragma once
 
 #include "base/clock.h"
@@ -22,6 +22,8 @@ struct config {
     struct limits limits;
     enum platform_kind platform;
     bool trace;
+    bool collect;       /* send the working folder's changes back at the end */
     char **arguments;   /* NULL-terminated; the first is looked up on the guest's PATH if it has no slash */
     char **environment; /* NULL-terminated */
+    char **exposed;     /* NULL-terminated: host files inside the working folder, by their paths from it */
 };

@@ -1,0 +1,35 @@
+#include "base/control.h"
+
+#include "base/channel.h"
+#include "base/panic.h"
+
+#include <string.h>
+
+int control_send(int channel, const struct control_message *message, int flags)
+{
+    return channel_send(channel, message, sizeof message->header + message->body_size, NULL, flags);
+}
+
+int control_receive(int channel, struct control_message *message, int flags)
+{
+    long size = channel_receive(channel, message, offsetof(struct control_message, spare), NULL, flags);
+    if (size == 0)
+        return -EPIPE;
+    if (size < 0)
+        return size == -EMSGSIZE ? -EPROTO : (int)size;
+    if ((size_t)size < sizeof message->header)
+        return -EPROTO;
+    message->body_size = (size_t)size - sizeof message->header;
+    ((char *)message)[size] = '\0';
+    return 0;
+}
+
+void control_fill(struct control_message *message, struct control_header header, const void *body,
+                  size_t body_size)
+{
+    ASSERT(body_size <= CONTROL_BODY_MAX);
+    message->header = header;
+    message->body_size = body_size;
+    if (body_size)
+        memcpy(message->body, body, body_size);
+}

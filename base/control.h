@@ -1,0 +1,57 @@
+/* The messages on CHANNEL_CONTROL. Each is a header and a body, in this order:
+ *
+ *   to the sentry:  CONFIG DATA...   entries   DONE
+ *   to the broker:  TRACE...   NOTE...   OUTCOME   entries   DONE
+ *
+ * Entries carry files into and out of the working folder. An entry's body is its path from that folder,
+ * with no NUL, and a FILE is followed by its contents as DATA. A folder comes before what it holds. */
+#pragma once
+
+#include "base/outcome.h"
+
+enum control_kind {
+    CONTROL_CONFIG = 1, /* struct config_body; `size` bytes of DATA follow, which are its strings */
+    CONTROL_DATA,       /* to the broker, only the last of a file may be shorter than CONTROL_BODY_MAX */
+    CONTROL_FOLDER,
+    CONTROL_FILE,    /* `detail` is the mode; to the broker, `size` bytes follow */
+    CONTROL_LINK,    /* to the sentry only: the path, a NUL and the target */
+    CONTROL_LEFT,    /* an entry that stays behind; `detail` is an enum left_reason */
+    CONTROL_TRACE,   /* lines of --trace */
+    CONTROL_NOTE,    /* struct tally_entry; `detail` is an enum note_list */
+    CONTROL_OUTCOME, /* struct outcome; the guests are dead, and all their output has been sent */
+    CONTROL_DONE,    /* to the broker, `detail` is an errno if the entries were cut short */
+};
+
+enum left_reason { LEFT_OVER_LIMIT, LEFT_NOT_REGULAR, LEFT_PATH_TOO_LONG, LEFT_UNREADABLE, LEFT_UNWRITABLE };
+
+enum note_list { NOTE_DENIED, NOTE_UNSUPPORTED, NOTE_LISTS };
+
+enum { CONTROL_BODY_MAX = 64 * 1024 };
+
+struct control_header {
+    uint32_t kind, detail;
+    uint64_t size;
+};
+
+struct control_message {
+    struct control_header header;
+    char body[CONTROL_BODY_MAX];
+    char spare; /* room for a NUL after the body; never sent */
+    size_t body_size;
+};
+
+struct config_body {
+    struct limits limits;
+    uint32_t platform, trace, collect;
+    uint32_t argument_count, environment_count, exposed_count;
+};
+
+/* `flags` as for channel_send. */
+int control_send(int channel, const struct control_message *message, int flags);
+
+/* Puts a NUL after the body. -EPIPE when the peer has gone, and -EPROTO for a message of a bad size. */
+int control_receive(int channel, struct control_message *message, int flags);
+
+/* `body` may be NULL if `body_size` is 0, and is at most CONTROL_BODY_MAX bytes. */
+void control_fill(struct control_message *message, struct control_header header, const void *body,
+                  size_t body_size);

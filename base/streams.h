@@ -1,0 +1,41 @@
+/* The messages on CHANNEL_STREAMS. Each is a run of records, and a record is a header and its bytes.
+ *
+ * Output is sent against a window: the sentry has at most STREAM_WINDOW bytes of STDOUT and STDERR records,
+ * headers included, that the broker has not acknowledged. So the broker can always read the channel, however
+ * slow its own reader is. Input is sent only on request, one record for each. */
+#pragma once
+
+#include "base/macros.h"
+
+enum stream_record_kind {
+    STREAM_STDIN,  /* to the sentry: input; none at all is its end */
+    STREAM_STDOUT, /* to the broker: output, in the order in which it was written */
+    STREAM_STDERR,
+    STREAM_REQUEST, /* to the broker: the guest wants input */
+    STREAM_STATUS,  /* to the sentry: struct stream_status */
+};
+
+enum {
+    STREAM_MESSAGE_MAX = 64 * 1024,
+    STREAM_WINDOW = 2 * STREAM_MESSAGE_MAX,
+    STREAM_ACKNOWLEDGE_AFTER = STREAM_WINDOW / 4,
+};
+
+/* Records are not aligned. */
+struct stream_record {
+    uint32_t kind, size;
+};
+
+struct stream_status {
+    uint64_t acknowledged; /* since the start */
+    uint32_t closed;       /* 1 << STREAM_STDOUT and so on, for each whose reader has gone */
+    int32_t stop_signal;   /* if not 0, end the run as if by this signal */
+};
+
+struct stream_cursor {
+    const char *next;
+    size_t remaining;
+};
+
+/* Steps over one record. Gives its bytes, or NULL if no whole record is left. */
+const char *stream_next_record(struct stream_cursor *cursor, struct stream_record *record);

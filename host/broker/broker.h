@@ -1,0 +1,18 @@
+/* The broker's loop: it serves one sentry through one job, and keeps its own clock in case the sentry does
+ * not. */
+#pragma once
+
+#include "host/broker/launch.h"
+#include "host/broker/result.h"
+#include "host/job/job.h"
+
+/* The broker borrows these. */
+struct caller_fds {
+    int streams[3];
+    int signals; /* a signalfd, or -1: the first signal stops the run in good order, and a second at once */
+};
+
+/* Returns when the sentry has been reaped and the output delivered. `result` is zeroed but for its
+ * outcome's platform. */
+void broker_run(struct launched_sentry *sentry, const struct job *job, const struct caller_fds *caller,
+                struct run_result *result);

@@ -1,0 +1,35 @@
+/* Takes what the sentry says on CHANNEL_CONTROL, checks it, and files it in the result, the trace and the
+ * --out folder. */
+#pragma once
+
+#include "base/loop.h"
+#include "host/broker/sink.h"
+#include "host/broker/writer.h"
+#include "host/job/job.h"
+
+enum receiver_phase {
+    PHASE_RUNNING,
+    PHASE_COLLECTING, /* the outcome has come */
+    PHASE_DONE,
+    PHASE_BROKEN, /* the sentry has gone early, or has broken the protocol */
+};
+
+struct receiver {
+    enum receiver_phase phase;
+    bool has_outcome;
+    nanoseconds earned; /* the time that the files which have come may fairly have taken */
+
+    struct loop *loop;
+    struct run_result *result;
+    struct watch channel, trace_room;
+    struct sink trace;
+    size_t trace_written; /* of `message`; the channel waits while some is left */
+    struct writer writer;
+    struct control_message message;
+};
+
+/* `receiver` is zeroed. */
+void receiver_start(struct receiver *receiver, struct loop *loop, int channel, const struct job *job,
+                    struct run_result *result);
+
+void receiver_finish(struct receiver *receiver);

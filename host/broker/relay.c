@@ -1,0 +1,228 @@
+#include "host/broker/relay.h"
+
+#include "base/channel.h"
+#include "base/scope.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#define HEADER_BYTES sizeof(struct stream_record)
+
+/* More messages than the channel can hold, so that a sentry which keeps sending cannot hold the broker. */
+enum { DETACH_MESSAGES = STREAM_WINDOW / HEADER_BYTES };
+
+static bool attached(const struct relay *relay)
+{
+    return relay->channel.events != 0;
+}
+
+static void stop_listening(struct relay *relay)
+{
+    relay->channel.events = 0;
+    relay->watches[STREAM_STDIN].events = 0;
+}
+
+/* True if the message is still due. */
+static bool try_send(struct relay *relay, const void *message, size_t size)
+{
+    return channel_send(relay->channel.fd, message, size, NULL, MSG_DONTWAIT) == -EAGAIN;
+}
+
+static void send_due(struct relay *relay)
+{
+    if (!attached(relay))
+        return;
+    if (relay->status_due || relay->delivered - relay->status.acknowledged >= STREAM_ACKNOWLEDGE_AFTER) {
+        relay->status.acknowledged = relay->delivered;
+        struct {
+            struct stream_record header;
+            struct stream_status status;
+        } message = {{STREAM_STATUS, sizeof message.status}, relay->status};
+        relay->status_due = try_send(relay, &message, sizeof message);
+    }
+    if (relay->input_due)
+        relay->input_due = try_send(relay, relay->input, relay->input_size);
+    relay->channel.events = relay->status_due || relay->input_due ? POLLIN | POLLOUT : POLLIN;
+}
+
+static bool is_closed(const struct relay *relay, uint32_t stream)
+{
+    return relay->status.closed & (1U << stream);
+}
+
+static void close_stream(struct relay *relay, uint32_t stream, int error)
+{
+    relay->errors[stream] = error == EPIPE || error == ECONNRESET ? 0 : error;
+    relay->watches[stream].events = 0;
+    relay->status.closed |= 1U << stream;
+    relay->status_due = true;
+}
+
+/* False if the reader has no room for the rest. */
+static bool deliver_record(struct relay *relay, uint32_t stream, const char *data, size_t size)
+{
+    while (relay->written < size && !is_closed(relay, stream)) {
+        long written = sink_write(&relay->sinks[stream], data + relay->written, size - relay->written);
+        relay->watches[stream].events = written == -EAGAIN ? POLLOUT : POLLERR;
+        if (written == -EAGAIN)
+            return false;
+        if (written <= 0) {
+            close_stream(relay, stream, written ? (int)-written : EIO);
+            break;
+        }
+        relay->written += (size_t)written;
+        relay->delivered += (size_t)written;
+        relay->last_progress = monotonic_now();
+        if (stream == STREAM_STDERR)
+            relay->mid_line = data[relay->written - 1] != '\n';
+    }
+    relay->delivered += HEADER_BYTES + size - relay->written;
+    relay->written = 0;
+    return true;
+}
+
+static void deliver(struct relay *relay)
+{
+    struct stream_cursor cursor = {relay->queue + relay->head, relay->tail - relay->head};
+    struct stream_record record;
+    for (const char *data; (data = stream_next_record(&cursor, &record));) {
+        if (!deliver_record(relay, record.kind, data, record.size))
+            return;
+        relay->head += HEADER_BYTES + record.size;
+    }
+    relay->head = relay->tail = 0;
+}
+
+static int enqueue(struct relay *relay, struct stream_record record, const char *data)
+{
+    relay->received += HEADER_BYTES + record.size;
+    if (!record.size || relay->received - relay->status.acknowledged > STREAM_WINDOW)
+        return -EPROTO;
+    relay->over_limit |= record.size > relay->allowance;
+    record.size = (uint32_t)MIN(record.size, relay->allowance);
+    relay->allowance -= record.size;
+
+    /* The queue holds the window, and less than a message of the first record that has been acknowledged. */
+    if (relay->tail + HEADER_BYTES + record.size > sizeof relay->queue) {
+        memmove(relay->queue, relay->queue + relay->head, relay->tail - relay->head);
+        relay->tail -= relay->head;
+        relay->head = 0;
+    }
+    memcpy(mempcpy(relay->queue + relay->tail, &record, HEADER_BYTES), data, record.size);
+    relay->tail += HEADER_BYTES + record.size;
+    return 0;
+}
+
+static int accept_records(struct relay *relay, size_t size)
+{
+    struct stream_cursor cursor = {relay->incoming, size};
+    struct stream_record record;
+    for (const char *data; (data = stream_next_record(&cursor, &record));) {
+        if (record.kind == STREAM_STDOUT || record.kind == STREAM_STDERR)
+            TRY(enqueue(relay, record, data));
+        else if (record.kind == STREAM_REQUEST && !record.size && !relay->input_due)
+            relay->watches[STREAM_STDIN].events = POLLIN;
+        else
+            return -EPROTO;
+    }
+    return cursor.remaining ? -EPROTO : 0;
+}
+
+/* False if no message was taken. */
+static bool receive(struct relay *relay)
+{
+    long size =
+        channel_receive(relay->channel.fd, relay->incoming, sizeof relay->incoming, NULL, MSG_DONTWAIT);
+    if (size > 0 && accept_records(relay, (size_t)size) == 0)
+        return true;
+    if (size != -EAGAIN) {
+        relay->violated = size != 0;
+        stop_listening(relay);
+    }
+    return false;
+}
+
+static void channel_ready(struct watch *watch, short events)
+{
+    struct relay *relay = CONTAINER_OF(watch, struct relay, channel);
+    if (attached(relay))
+        receive(relay);
+    deliver(relay);
+    send_due(relay);
+}
+
+static void stdin_ready(struct watch *watch, short events)
+{
+    struct relay *relay = CONTAINER_OF(watch, struct relay, watches[STREAM_STDIN]);
+    if (!watch->events)
+        return;
+    long size = host_result(read(watch->fd, relay->input + HEADER_BYTES, sizeof relay->input - HEADER_BYTES));
+    if (size == -EAGAIN || size == -EINTR)
+        return;
+    relay->errors[STREAM_STDIN] = (int)-MIN(size, 0);
+    struct stream_record record = {STREAM_STDIN, (uint32_t)MAX(size, 0)};
+    memcpy(relay->input, &record, sizeof record);
+    relay->input_size = sizeof record + record.size;
+    relay->input_due = true;
+    watch->events = 0;
+    send_due(relay);
+}
+
+static void output_ready(struct relay *relay, uint32_t stream, short events)
+{
+    if (events & (POLLERR | POLLHUP | POLLNVAL) && !is_closed(relay, stream))
+        close_stream(relay, stream, EPIPE);
+    deliver(relay);
+    send_due(relay);
+}
+
+static void stdout_ready(struct watch *watch, short events)
+{
+    output_ready(CONTAINER_OF(watch, struct relay, watches[STREAM_STDOUT]), STREAM_STDOUT, events);
+}
+
+static void stderr_ready(struct watch *watch, short events)
+{
+    output_ready(CONTAINER_OF(watch, struct relay, watches[STREAM_STDERR]), STREAM_STDERR, events);
+}
+
+void relay_start(struct relay *relay, struct loop *loop, int channel, const int fds[3], uint64_t output_limit)
+{
+    relay->loop = loop;
+    relay->allowance = output_limit;
+    relay->channel = (struct watch){channel, POLLIN, channel_ready};
+    relay->watches[STREAM_STDIN] = (struct watch){fds[STREAM_STDIN], 0, stdin_ready};
+    for (int stream = STREAM_STDOUT; stream <= STREAM_STDERR; stream++) {
+        relay->sinks[stream] = sink_open(fds[stream]);
+        relay->watches[stream] = (struct watch){relay->sinks[stream].fd, POLLERR,
+                                                stream == STREAM_STDOUT ? stdout_ready : stderr_ready};
+    }
+    loop_watch(loop, &relay->channel);
+    for (size_t stream = 0; stream < COUNT_OF(relay->watches); stream++)
+        loop_watch(loop, &relay->watches[stream]);
+}
+
+void relay_request_stop(struct relay *relay, int signal)
+{
+    relay->status.stop_signal = signal;
+    relay->status_due = true;
+    send_due(relay);
+}
+
+void relay_detach(struct relay *relay)
+{
+    for (size_t count = 0; count < DETACH_MESSAGES && attached(relay) && receive(relay);)
+        count++;
+    stop_listening(relay);
+    deliver(relay);
+}
+
+void relay_finish(struct relay *relay)
+{
+    loop_unwatch(relay->loop, &relay->channel);
+    for (size_t stream = 0; stream < COUNT_OF(relay->watches); stream++) {
+        loop_unwatch(relay->loop, &relay->watches[stream]);
+        sink_close(&relay->sinks[stream]);
+    }
+}

@@ -1,0 +1,48 @@
+/* The broker's end of CHANNEL_STREAMS: it moves bytes between the sentry and the caller's descriptors, and
+ * never waits for either. It holds at most one window of output. */
+#pragma once
+
+#include "base/loop.h"
+#include "base/streams.h"
+#include "host/broker/sink.h"
+
+struct relay {
+    /* For its owner to read. */
+    bool over_limit;           /* more output came than is allowed, and the excess was dropped */
+    bool violated;             /* the sentry broke the protocol */
+    int errors[3];             /* by stream: an errno other than EPIPE */
+    nanoseconds last_progress; /* when a reader last took something */
+    bool mid_line;             /* what went to standard error last did not end with a newline */
+
+    struct loop *loop;
+    struct watch channel, watches[3];
+    struct sink sinks[3];
+    uint64_t allowance; /* what is left of --max-output */
+
+    struct stream_status status;
+    uint64_t received, delivered; /* as `status.acknowledged` counts them */
+    bool status_due, input_due;
+    size_t input_size;
+
+    /* Whole records lie from `head` to `tail`, and `written` bytes of the first have gone. */
+    size_t head, tail, written;
+    char queue[2 * STREAM_WINDOW];
+    char incoming[STREAM_MESSAGE_MAX], input[STREAM_MESSAGE_MAX];
+};
+
+/* `relay` is zeroed. It borrows the descriptors. */
+void relay_start(struct relay *relay, struct loop *loop, int channel, const int fds[3],
+                 uint64_t output_limit);
+
+/* Asks the sentry to end the run as if by this signal. */
+void relay_request_stop(struct relay *relay, int signal);
+
+/* Takes in what the sentry has sent so far, and then leaves the channel alone. */
+void relay_detach(struct relay *relay);
+
+static inline bool relay_idle(const struct relay *relay)
+{
+    return relay->head == relay->tail;
+}
+
+void relay_finish(struct relay *relay);

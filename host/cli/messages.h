@@ -1,0 +1,13 @@
+/* Glovebox's own lines on standard error. */
+#pragma once
+
+#include "host/broker/result.h"
+
+/* How long a message or a report waits for a reader that takes nothing. */
+#define MESSAGE_PATIENCE (500 * MILLISECOND)
+
+/* One line, escaped, after the program's name. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Names the limit or the problem that ended the run, and the files that were left. */
+void say_how_it_ended(const struct run_result *result, const struct limits *limits);

@@ -1,0 +1,21 @@
+/* A job is a request made ready for the broker: its files are found and checked, and its view is built. */
+#pragma once
+
+#include "host/broker/view.h"
+#include "host/job/inputs.h"
+#include "host/job/request.h"
+
+struct job {
+    struct limits limits;
+    enum platform_kind platform;
+    struct strings arguments, environment, exposed; /* as in struct config */
+    struct strings warnings;                        /* for the user; raw text */
+    struct view *view;
+    struct inputs inputs;
+    const char *out_path;
+    int stdin_fd, out_fd, trace_fd; /* -1 for those not asked for */
+};
+
+/* Call job_free afterwards, even after a failure. The request outlives the job. */
+int job_prepare(struct job *job, const struct request *request, struct problem *problem);
+void job_free(struct job *job);

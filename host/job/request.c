@@ -1,0 +1,43 @@
+#include "host/job/request.h"
+
+#include <sched.h>
+
+enum { DEFAULT_CPUS = 2, DEFAULT_PIDS = 256 };
+
+struct request request_create(void)
+{
+    cpu_set_t cores;
+    int available = sched_getaffinity(0, sizeof cores, &cores) ? DEFAULT_CPUS : CPU_COUNT(&cores);
+    return (struct request){.platform = PLATFORM_TRAP,
+                            .limits = {.memory = GIB,
+                                       .output = 64 * MIB,
+                                       .files = (uint64_t)LIMIT_DERIVED,
+                                       .cpu_time = LIMIT_DERIVED,
+                                       .timeout = 30 * SECOND,
+                                       .cpus = (uint32_t)MIN(available, DEFAULT_CPUS),
+                                       .pids = DEFAULT_PIDS}};
+}
+
+void request_free(struct request *request)
+{
+    strings_free(&request->arguments);
+    strings_free(&request->inputs);
+    strings_free(&request->mounts);
+    strings_free(&request->environment);
+}
+
+struct limits request_limits(const struct request *request)
+{
+    struct limits limits = request->limits;
+    if (limits.files == (uint64_t)LIMIT_DERIVED)
+        limits.files = limits.memory;
+    if (limits.cpu_time == LIMIT_DERIVED &&
+        __builtin_mul_overflow(limits.timeout, limits.cpus, &limits.cpu_time))
+        limits.cpu_time = NEVER;
+    return limits;
+}
+
+const char *platform_name(enum platform_kind platform)
+{
+    return platform == PLATFORM_PTRACE ? "ptrace" : "trap";
+}

@@ -1,0 +1,33 @@
+/* What the caller asks for, in the terms of the command line. It borrows every string that is not in a list.
+ */
+#pragma once
+
+#include "base/config.h"
+#include "host/text/strings.h"
+
+enum request_source {
+    SOURCE_PROGRAM, /* arguments[0] is a program in the guest */
+    SOURCE_SCRIPT,  /* arguments[0] is a script on the host, or "-" */
+    SOURCE_PYTHON,  /* the arguments are the interpreter's own, such as -c CODE */
+};
+
+struct request {
+    enum request_source source;
+    struct strings arguments;
+    struct strings inputs, mounts, environment;
+    const char *python, *out, *stdin_path, *report, *trace; /* each may be NULL */
+    struct limits limits;
+    enum platform_kind platform;
+};
+
+/* Marks a limit that follows from the others. */
+#define LIMIT_DERIVED INT64_MIN
+
+/* With every default set. */
+struct request request_create(void);
+void request_free(struct request *request);
+
+/* The limits, with the derived ones worked out. */
+struct limits request_limits(const struct request *request);
+
+const char *platform_name(enum platform_kind platform);

@@ -1,0 +1,10 @@
+/* Makes text that someone else chose safe to show. */
+#pragma once
+
+enum escape_mode {
+    ESCAPE_FOR_JSON,     /* only what is not UTF-8, since JSON has escapes of its own for the rest */
+    ESCAPE_FOR_TERMINAL, /* also control characters, and those that reorder or break a line */
+};
+
+/* A copy in valid UTF-8, with each offending byte as \xNN. The caller frees it. NULL when memory is short. */
+char *escape_text(const char *text, enum escape_mode mode);
