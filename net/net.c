@@ -1,4 +1,5 @@
-#include "net/state.h"
+#include "net/inet/tcp.h"
+#include "net/unix/rights.h"
 
 #include <sys/random.h>
 
@@ -25,9 +26,30 @@ int net_create(struct ledger *ledger, struct loop *loop, struct fs *fs, net_deni
 
 void net_destroy(struct net *net)
 {
+    rights_collect(net);
+    timer_stop(net->loop, &net->collector);
+    tcp_limit_orphans(net, 0);
+    ASSERT(list_empty(&net->sockets));
     ledger_free(net->ledger, net);
 }
 
 void net_walk(struct net *net, void (*visit)(void *state, const struct socket_summary *socket), void *state)
 {
+    LIST_FOR_EACH(socket, &net->sockets, struct socket, link) {
+        /* Linux lists no internet socket that is out of reach, and no other that is closed. */
+        bool inet = socket->family == AF_INET || socket->family == AF_INET6;
+        if (socket->state == TCP_CLOSE && (socket->closed || (inet && socket->type == SOCK_STREAM)))
+            continue;
+        struct socket_summary summary = {.family = socket->family,
+                                         .type = socket->type,
+                                         .protocol = socket->protocol,
+                                         .state = socket->state,
+                                         .inode = socket->closed || socket->unaccepted ? 0 : socket->inode,
+                                         .uid = socket->uid,
+                                         .unread = socket->received.bytes + socket->backlog_count};
+        if (socket->ops->summarise)
+            socket->ops->summarise(socket, &summary);
+        if (!inet || summary.local_port)
+            visit(state, &summary);
+    }
 }

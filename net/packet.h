@@ -1,0 +1,71 @@
+/* A packet is one datagram, or a run of a stream's bytes, waiting to be received. It is charged to the
+ * ledger, and belongs to the queue that it is on. */
+#pragma once
+
+#include "net/inet/address.h"
+
+struct rights;
+struct socket;
+
+/* What a packet counts against a buffer's size besides its data, so that empty ones fill it too. */
+enum { PACKET_OVERHEAD = 768 };
+
+struct packet {
+    struct list link;
+    size_t size, capacity, consumed;
+    nanoseconds arrived; /* by the real-time clock */
+    union {
+        struct {
+            struct socket *sender; /* one reference; the packet counts against its send buffer */
+            struct rights *rights;
+            struct ucred credentials;
+        } local;
+        struct {
+            struct endpoint source, destination;
+            int hop_limit, traffic_class;
+        } inet;
+    };
+    char data[];
+};
+
+struct packet_queue {
+    struct list packets;
+    size_t count;
+    size_t bytes; /* not yet consumed */
+};
+
+/* An empty packet, or NULL when memory is short. It goes back through ledger_free. */
+struct packet *packet_create(struct ledger *ledger, size_t capacity);
+
+/* Appends exactly `size` bytes, for which the packet has room, or gives -EFAULT and appends none. */
+int packet_fill(struct packet *packet, struct io *io, size_t size);
+
+/* Receives a whole datagram, dropping what does not fit. Returns what the call returns. */
+long packet_give(const struct packet *packet, struct message *message);
+
+void packet_queue_add(struct packet_queue *queue, struct packet *packet);
+void packet_queue_remove(struct packet_queue *queue, struct packet *packet);
+
+/* For packets that own nothing but their memory. */
+void packet_queue_drop(struct packet_queue *queue, struct packet *packet, struct ledger *ledger);
+void packet_queue_clear(struct packet_queue *queue, struct ledger *ledger);
+
+static inline struct packet *packet_queue_first(const struct packet_queue *queue)
+{
+    return LIST_FIRST_OF(&queue->packets, struct packet, link);
+}
+
+static inline size_t packet_queue_next_size(const struct packet_queue *queue)
+{
+    return queue->count ? packet_queue_first(queue)->size : 0;
+}
+
+static inline size_t packet_queue_cost(const struct packet_queue *queue)
+{
+    return queue->bytes + queue->count * PACKET_OVERHEAD;
+}
+
+static inline size_t packet_unread(const struct packet *packet)
+{
+    return packet->size - packet->consumed;
+}
