@@ -13,13 +13,14 @@ static int resolve(const struct synthetic_node *node, struct caller *caller, str
     struct kernel *kernel = node->owner;
     int pid = node->ids[ID_PROCESS], tid = node->ids[ID_THREAD];
     *subject =
-        (struct subject){.kernel = kernel, .reader = caller, .thread = tid, .number = node->ids[ID_NUMBER]};
+        (struct subject){.kernel = kernel, .reader = caller, .number = node->ids[ID_NUMBER]};
     if (!pid)
         return 0;
     struct task *task = task_find(kernel, tid ? tid : pid);
     subject->process = task ? task->process : process_find(kernel, tid ? tid : pid);
     if (!subject->process)
         return -ESRCH;
+    subject->thread = tid || pid != subject->process->pid;
     subject->task = task ? task : process_first_task(subject->process);
     return 0;
 }

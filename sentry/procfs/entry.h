@@ -15,7 +15,7 @@ struct subject {
     struct caller *reader;
     struct process *process; /* NULL outside /proc/PID */
     struct task *task;       /* the thread named, or else the process's oldest; NULL for a zombie */
-    bool thread;             /* inside /proc/PID/task/TID */
+    bool thread;             /* it was named as a thread */
     int number;              /* of a descriptor or a core */
 };
 

@@ -11,10 +11,10 @@
     "tmpfs /dev/shm tmpfs rw,nosuid 0 0\n"
 
 #define MOUNT_INFO                                             \
-    "1 1 0:1 / / rw,nosuid - tmpfs tmpfs rw\n"                 \
-    "2 1 0:2 / /proc rw,nosuid,nodev,noexec - proc proc rw\n"  \
-    "3 1 0:3 / /sys ro,nosuid,nodev,noexec - sysfs sysfs ro\n" \
-    "4 1 0:1 /dev/shm /dev/shm rw,nosuid - tmpfs tmpfs rw\n"
+    "1 1 0:32 / / rw,nosuid - tmpfs tmpfs rw\n"                 \
+    "2 1 0:33 / /proc rw,nosuid,nodev,noexec - proc proc rw\n"  \
+    "3 1 0:34 / /sys ro,nosuid,nodev,noexec - sysfs sysfs ro\n" \
+    "4 1 0:32 /dev/shm /dev/shm rw,nosuid - tmpfs tmpfs rw\n"
 
 static int generate_comm(const struct subject *subject, struct synthetic_text *text)
 {

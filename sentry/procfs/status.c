@@ -25,10 +25,13 @@ static uint64_t resident_bytes(const struct space_usage *usage)
     return usage->anonymous + usage->file + usage->shared;
 }
 
+/* With the stack counted in the size. */
 static struct map_totals map_totals(const struct subject *subject)
 {
     const struct memory *memory = subject_memory(subject);
-    return memory ? memory->map.totals : (struct map_totals){0};
+    struct map_totals totals = memory ? memory->map.totals : (struct map_totals){0};
+    totals.size += totals.stack;
+    return totals;
 }
 
 /* The program's own code. */
@@ -99,7 +102,7 @@ int generate_stat(const struct subject *subject, struct synthetic_text *text)
     /* 18 to 25 */
     PRINT_NUMBERS(text, PRIO_MAX + task->attributes.nice, task->attributes.nice, MAX(process->task_count, 1),
                   0, MAX(process->started - subject->kernel->started, 0) / CLOCK_TICK,
-                  memory->map.totals.size, resident_bytes(&space) / PAGE_BYTES);
+                  map_totals(subject).size, resident_bytes(&space) / PAGE_BYTES);
     synthetic_print(text, " %lu", process->limits[RLIMIT_RSS].rlim_cur);
     /* 26 to 37 */
     PRINT_NUMBERS(text, code.start, code.end, memory->layout.stack_pointer, 0, 0,

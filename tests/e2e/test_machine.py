@@ -1,0 +1,73 @@
+"""The sandbox looks like a machine of its own, to every way of asking."""
+
+import json
+
+import pytest
+from harness import both_platforms
+
+
+@pytest.mark.parametrize("cpus", [1, 2])
+def test_every_count_of_cores_agrees_with_the_option(glovebox, cpus):
+    code = """
+        import glob, os, psutil, subprocess
+        info = open("/proc/cpuinfo").read()
+        print(os.cpu_count(), len(os.sched_getaffinity(0)), int(subprocess.check_output("nproc")),
+              len(glob.glob("/sys/devices/system/cpu/cpu[0-9]*")), os.sysconf("SC_NPROCESSORS_CONF"),
+              psutil.cpu_count(logical=False), len(psutil.cpu_times(percpu=True)),
+              *(info.count(field) for field in ["physical id", "core id", "cpu cores"]))
+    """
+    assert glovebox.run(code, "--cpus", str(cpus)).ok().split() == [str(cpus)] * 10
+
+
+def test_the_memory_is_the_sandboxs_own(glovebox):
+    code = """
+        import os, psutil
+        before = psutil.virtual_memory()
+        with open("/tmp/file", "wb") as file:
+            file.write(bytes(range(256)) * (32 << 12))
+        print(before.total >> 20, os.sysconf("SC_PHYS_PAGES") >> 8, psutil.swap_memory().total,
+              psutil.virtual_memory().shared - before.shared >= 32 << 20)
+    """
+    done = glovebox.run(code, "--memory", "300M")
+    assert (done.ok(), done.stderr) == ("300 300 0 True\n", "")
+
+
+@both_platforms
+def test_psutil_describes_the_sandboxs_processes_and_no_others(glovebox):
+    code = """
+        import json, os, psutil, subprocess, time
+        held = open("held", "w")
+        child = subprocess.Popen(["cat", "-"], stdin=subprocess.PIPE)
+        me = psutil.Process()
+        facts = me.as_dict()
+        print(json.dumps({
+            "only ours": psutil.pids() == [os.getpid(), child.pid],
+            "children": [process.cmdline() for process in me.children()],
+            "files": [(file.path, file.mode) for file in me.open_files() if file.fd == held.fileno()],
+            "who": [facts["username"], facts["cwd"], facts["status"], facts["num_threads"]],
+            "missing": sorted(name for name, value in facts.items() if value is None),
+            "memory": 0 < facts["memory_full_info"].uss <= facts["memory_full_info"].rss < 100 << 20,
+            "started": abs(me.create_time() - time.time()) < 60,
+        }))
+    """
+    assert json.loads(glovebox.run(code).ok()) == {
+        "only ours": True,
+        "children": [["cat", "-"]],
+        "files": [["/home/user/held", "w"]],
+        "who": ["user", "/home/user", "running", 1],
+        "missing": ["terminal"],
+        "memory": True,
+        "started": True,
+    }
+
+
+def test_a_call_that_the_sandbox_lacks_gives_an_errno_and_is_reported(glovebox):
+    code = """
+        import ctypes, errno
+        libc = ctypes.CDLL(None, use_errno=True)
+        for number in [425, 321, 334]:
+            print(libc.syscall(number, 0, 0, 0), errno.errorcode[ctypes.get_errno()])
+    """
+    done = glovebox.run(code)
+    assert done.ok() == "-1 ENOSYS\n-1 EPERM\n-1 ENOSYS\n"
+    assert {row["syscall"] for row in done.report["unsupported"]} == {"io_uring_setup", "bpf"}
