@@ -1,16 +1,7 @@
-/* What the processor says of itself, in the words of /proc/cpuinfo. Guest code can ask it the same. */
+/* What a program is told about the processor when it starts. */
 #pragma once
 
-#include "base/macros.h"
+#include <stdint.h>
 
-struct processor {
-    char vendor[13], name[49];
-    unsigned family, model, stepping, highest_leaf;
-    unsigned kilohertz;
-    unsigned cache_kibibytes, line_bytes;
-    unsigned physical_bits, virtual_bits;
-    char flags[1024]; /* each follows a space */
-};
-
-/* Takes about a millisecond in a virtual machine. */
-void processor_describe(struct processor *processor);
+/* The values of AT_HWCAP and AT_HWCAP2. */
+void processor_capabilities(uint64_t capabilities[2]);

@@ -12,8 +12,7 @@ static int resolve(const struct synthetic_node *node, struct caller *caller, str
 {
     struct kernel *kernel = node->owner;
     int pid = node->ids[ID_PROCESS], tid = node->ids[ID_THREAD];
-    *subject =
-        (struct subject){.kernel = kernel, .reader = caller, .number = node->ids[ID_NUMBER]};
+    *subject = (struct subject){.kernel = kernel, .reader = caller, .number = node->ids[ID_NUMBER]};
     if (!pid)
         return 0;
     struct task *task = task_find(kernel, tid ? tid : pid);

@@ -1,5 +1,5 @@
 /* The files at the top of /proc, which describe the whole sandbox. */
-#include "platform/processor.h"
+#include "platform/cpuinfo.h"
 #include "sentry/procfs/files.h"
 
 static void print_core(struct synthetic_text *text, const struct processor *processor, unsigned core,

@@ -10,7 +10,7 @@
     "sysfs /sys sysfs ro,nosuid,nodev,noexec 0 0\n" \
     "tmpfs /dev/shm tmpfs rw,nosuid 0 0\n"
 
-#define MOUNT_INFO                                             \
+#define MOUNT_INFO                                              \
     "1 1 0:32 / / rw,nosuid - tmpfs tmpfs rw\n"                 \
     "2 1 0:33 / /proc rw,nosuid,nodev,noexec - proc proc rw\n"  \
     "3 1 0:34 / /sys ro,nosuid,nodev,noexec - sysfs sysfs ro\n" \

@@ -16,8 +16,11 @@ TEST(poll_reports_each_descriptor)
 {
     struct ends ends = pipe_ends(0);
     struct pollfd requests[] = {
-        {ends.reader, POLLIN, -1}, {ends.writer, POLLIN | POLLOUT, -1}, {-1, POLLIN, -1},
-        {CLOSED_FD, 0, -1},        {file_holding("file", "", O_RDONLY), POLLIN | POLLOUT | POLLPRI, -1},
+        {ends.reader, POLLIN, -1},
+        {ends.writer, POLLIN | POLLOUT, -1},
+        {-1, POLLIN, -1},
+        {CLOSED_FD, 0, -1},
+        {file_holding("file", "", O_RDONLY), POLLIN | POLLOUT | POLLPRI, -1},
     };
     const int expected[] = {0, POLLOUT, 0, POLLNVAL, POLLIN | POLLOUT};
     ck_assert_int_eq(poll(requests, 5, -1), 3);
@@ -89,7 +92,8 @@ TEST(the_time_left_is_written_back)
     ck_assert(!short_wait.tv_sec && !short_wait.tv_usec && !FD_ISSET(ends.reader, &set));
 
     struct timespec long_wait = {1000, 0};
-    ck_assert_int_eq(syscall(SYS_ppoll, &(struct pollfd){ends.writer, POLLOUT, 0}, 1, &long_wait, NULL, 0), 1);
+    ck_assert_int_eq(syscall(SYS_ppoll, &(struct pollfd){ends.writer, POLLOUT, 0}, 1, &long_wait, NULL, 0),
+                     1);
     ck_assert(long_wait.tv_sec > 900 && long_wait.tv_sec < 1000);
 }
 

@@ -136,7 +136,8 @@ TEST(status_follows_the_process_and_a_name_forges_no_line)
     ASSERT_HOLDS("/proc/self/status", "ShdPnd:\t0000000000000200\nSigBlk:\t0000000000000200\n");
     ck_assert_int_eq(number_after("/proc/self/status", "Uid:"), getuid());
     OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){50, 60}));
-    ASSERT_HOLDS("/proc/self/limits", "\nMax open files            50                   60                   files     \n");
+    ASSERT_HOLDS("/proc/self/limits",
+                 "\nMax open files            50                   60                   files     \n");
 }
 
 TEST(descriptors_show_their_files)
@@ -180,7 +181,8 @@ TEST(memory_figures_grow_with_use)
 {
     enum { KIBIBYTES = 16384 };
     long size = number_after("/proc/self/status", "VmSize:");
-    char *memory = OK(mmap(NULL, KIBIBYTES << 10, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    char *memory =
+        OK(mmap(NULL, KIBIBYTES << 10, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     memset(memory, 1, KIBIBYTES << 10);
     ck_assert_int_ge(number_after("/proc/self/status", "VmSize:"), size + KIBIBYTES);
     ck_assert_int_ge(number_after("/proc/self/status", "VmRSS:"), KIBIBYTES / 2);
@@ -217,7 +219,8 @@ TEST(the_machines_files_agree_with_its_syscalls)
     ASSERT_HOLDS("/proc/cpuinfo", " sse2 ");
     ASSERT_HOLDS("/proc/stat", TEXT("\ncpu%d ", core));
     ck_assert(lists("/sys/devices/system/cpu", TEXT("cpu%d", core)));
-    ck_assert_int_eq(!!strstr(contents_of("/proc/cpuinfo", NULL), " avx2 "), !!__builtin_cpu_supports("avx2"));
+    ck_assert_int_eq(!!strstr(contents_of("/proc/cpuinfo", NULL), " avx2 "),
+                     !!__builtin_cpu_supports("avx2"));
 }
 
 TEST(a_boot_id_lasts_and_a_uuid_does_not)
