@@ -12,10 +12,12 @@
 #include "base/config.h"
 #include "base/ledger.h"
 #include "base/loop.h"
+#include "platform/host_facts.h"
 #include "platform/registers.h"
 
 #include <signal.h>
 
+struct sock_fprog;
 struct platform;
 struct space;
 struct context;
@@ -42,7 +44,12 @@ struct platform_options {
     enum platform_kind kind;
     struct loop *loop;
     struct ledger *ledger;
-    unsigned cpus, max_contexts;
+    struct host_facts host;
+    unsigned cpus, max_tasks;
+    const struct sock_fprog *mapper_filter, *guest_filter;
+    bool confined; /* a PID namespace holds the sandbox, so calls that name a pid are allowed */
+    /* Sleeps until caller_wake, whatever signals are pending. An error gives up on the context. */
+    int (*await)(struct caller *owner);
     const struct prefetch (*prefetches)[PREFETCHES_PER_CALL]; /* SYSCALL_LIMIT rows */
 };
 
@@ -62,6 +69,9 @@ bool platform_quiet(struct platform *platform);
 
 /* Time that the sentry has spent waiting on a core, which no guest is charged for. */
 nanoseconds platform_spin_time(const struct platform *platform);
+
+/* The pages that the sentry shares with the stubs. */
+uint64_t platform_shared_bytes(const struct platform *platform);
 
 /* Guests own the addresses from GUEST_ADDRESS_MIN up to this. The stub lies above. Code within 2 GiB of
  * the limit can be patched, so put the stack and the libraries there. */
@@ -162,6 +172,9 @@ void context_resume(struct context *context);
 
 /* True, once, when a resumed context has stopped. */
 bool context_take_event(struct context *context, struct event *event);
+
+/* Says that a stopped context will not be resumed soon, so that its thread stops spinning. */
+void context_idle(struct context *context);
 
 /* Asks a running context to stop soon. */
 void context_interrupt(struct context *context);

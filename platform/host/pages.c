@@ -1,0 +1,98 @@
+/* Changing and reaching the memory of a space. */
+#include "base/panic.h"
+#include "platform/host/mapper.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+/* Below this, /proc/PID/mem is the quicker way. */
+enum { LARGE_COPY = 4096 };
+
+/* The last line of defence for the stub. The sentry's map has already refused such a range. */
+static void check_range(const struct space *space, guest_addr start, size_t size)
+{
+    ASSERT(start <= space->platform->region && size <= space->platform->region - start);
+}
+
+void space_map(struct space *space, guest_addr start, size_t size, int protection, int flags, int fd, uint64_t offset)
+{
+    check_range(space, start, size);
+    /* The sentry does its own accounting, so the host need reserve nothing. */
+    flags |= MAP_FIXED | MAP_NORESERVE;
+    mapper_order(space, ORDER(SYS_mmap, start, size, (uint64_t)protection, (uint64_t)flags, (uint64_t)fd, offset));
+}
+
+void space_unmap(struct space *space, guest_addr start, size_t size)
+{
+    check_range(space, start, size);
+    mapper_order(space, ORDER(SYS_munmap, start, size));
+}
+
+void space_protect(struct space *space, guest_addr start, size_t size, int protection)
+{
+    check_range(space, start, size);
+    mapper_order(space, ORDER(SYS_mprotect, start, size, (uint64_t)protection));
+}
+
+void space_remap(struct space *space, guest_addr from, size_t size, guest_addr to, size_t new_size, int flags)
+{
+    check_range(space, from, size);
+    check_range(space, to, new_size);
+    flags |= to == from ? 0 : MREMAP_MAYMOVE | MREMAP_FIXED;
+    mapper_order(space, ORDER(SYS_mremap, from, size, new_size, (uint64_t)flags, to));
+}
+
+void space_advise(struct space *space, guest_addr start, size_t size, int advice)
+{
+    check_range(space, start, size);
+    mapper_order(space, ORDER(SYS_madvise, start, size, (uint64_t)advice));
+}
+
+int space_commit(struct space *space)
+{
+    long result = mapper_run(space);
+    return (int)MIN(result, 0);
+}
+
+/* A pid is safe to name until its process has been reaped. */
+static bool by_pid(const struct space *space, size_t size)
+{
+    return size >= LARGE_COPY && space->platform->options.confined && !space->dead;
+}
+
+size_t space_read(struct space *space, void *to, guest_addr from, size_t size)
+{
+    struct iovec local = {to, size}, remote = {(void *)from, size};
+    if (by_pid(space, size) && process_vm_readv(thread_id(&space->mapper), &local, 1, &remote, 1, 0) == (long)size)
+        return size;
+    long done = pread(space->handles[HANDLE_MEM], to, size, (off_t)from);
+    return (size_t)MAX(done, 0);
+}
+
+size_t space_write(struct space *space, guest_addr to, const void *from, size_t size)
+{
+    check_range(space, to, size);
+    struct iovec local = {(void *)from, size}, remote = {(void *)to, size};
+    if (by_pid(space, size) && process_vm_writev(thread_id(&space->mapper), &local, 1, &remote, 1, 0) == (long)size)
+        return size;
+    long done = pwrite(space->handles[HANDLE_MEM], from, size, (off_t)to);
+    return (size_t)MAX(done, 0);
+}
+
+int space_residency(struct space *space, guest_addr start, size_t pages, unsigned char *resident)
+{
+    check_range(space, start, pages * PAGE_BYTES);
+    const struct context *context = LIST_FIRST_OF(&space->contexts, struct context, link);
+    if (!context)
+        return -EAGAIN;
+    for (size_t done = 0, step; done < pages; done += step) {
+        step = MIN(pages - done, sizeof context->box->answer);
+        mapper_order(space, ORDER(SYS_mincore, start + done * PAGE_BYTES, step * PAGE_BYTES, answer_address(context)));
+        TRY(space_commit(space));
+        memcpy(resident + done, context->box->answer, step);
+    }
+    return 0;
+}

@@ -1,0 +1,110 @@
+/* What spaces and their threads have used, by the host kernel's count. */
+#include "platform/host/usage.h"
+
+#include "platform/host/mapper.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define TICK (10 * MILLISECOND)
+
+/* The fields of /proc/PID/stat, counted from 1. */
+enum { STAT_STATE = 3, STAT_MINOR_FAULTS = 10, STAT_MAJOR_FAULTS = 12, STAT_USER = 14, STAT_SYSTEM = 15 };
+
+static int read_text(const struct space *space, enum process_handle handle, char *text, size_t capacity)
+{
+    long size = space->dead ? -1 : pread(space->handles[handle], text, capacity - 1, 0);
+    if (size <= 0)
+        return -ESRCH;
+    text[size] = 0;
+    return 0;
+}
+
+/* The size on a line such as "RssAnon:  12 kB", or -1. */
+static int64_t find_size(const char *text, const char *label)
+{
+    const char *line = strstr(text, label);
+    return line ? (int64_t)(strtoull(line + strlen(label), NULL, 10) * KIB) : -1;
+}
+
+static uint64_t size_or_zero(const char *text, const char *label)
+{
+    int64_t size = find_size(text, label);
+    return (uint64_t)MAX(size, 0);
+}
+
+int space_usage(struct space *space, struct space_usage *usage)
+{
+    char text[8192];
+    *usage = (struct space_usage){0};
+    TRY(read_text(space, HANDLE_STAT, text, sizeof text));
+    uint64_t fields[STAT_SYSTEM + 1] = {0};
+    char *place = strrchr(text, ')');
+    if (!place || strlen(place) < strlen(") S "))
+        return -ESRCH;
+    place += strlen(") S");
+    for (int field = STAT_STATE + 1; field <= STAT_SYSTEM; field++)
+        fields[field] = strtoull(place, &place, 10);
+    usage->user = (nanoseconds)fields[STAT_USER] * TICK;
+    usage->system = (nanoseconds)fields[STAT_SYSTEM] * TICK;
+    usage->minor_faults = fields[STAT_MINOR_FAULTS];
+    usage->major_faults = fields[STAT_MAJOR_FAULTS];
+
+    TRY(read_text(space, HANDLE_STATUS, text, sizeof text));
+    usage->anonymous = size_or_zero(text, "\nRssAnon:") + size_or_zero(text, "\nVmSwap:");
+    usage->file = size_or_zero(text, "\nRssFile:");
+    usage->shared = size_or_zero(text, "\nRssShmem:");
+    usage->page_tables = size_or_zero(text, "\nVmPTE:");
+    usage->peak_resident = size_or_zero(text, "\nVmHWM:");
+    return 0;
+}
+
+int64_t space_proportional_size(struct space *space)
+{
+    char text[2048];
+    TRY(read_text(space, HANDLE_SMAPS_ROLLUP, text, sizeof text));
+    int64_t size = find_size(text, "\nPss_Anon:");
+    return size < 0 ? -ENODATA : size + (int64_t)size_or_zero(text, "\nSwapPss:");
+}
+
+static nanoseconds ask_clock(const struct context *context, clockid_t clock)
+{
+    mapper_order(context->space, ORDER(SYS_clock_gettime, (uint64_t)clock, answer_address(context)));
+    if (mapper_run(context->space) < 0)
+        return 0;
+    struct timespec time;
+    memcpy(&time, context->box->answer, sizeof time);
+    /* Far from overflow, however many such readings are added up. */
+    return timespec_valid(time) && time.tv_sec < INT32_MAX / 1024 ? from_timespec(time) : 0;
+}
+
+nanoseconds space_cpu_clock(struct space *space)
+{
+    const struct context *context = LIST_FIRST_OF(&space->contexts, struct context, link);
+    return context ? ask_clock(context, CLOCK_PROCESS_CPUTIME_ID) : 0;
+}
+
+nanoseconds thread_cpu_clock(const struct context *context)
+{
+    return ask_clock(context, (clockid_t)(~(unsigned)thread_id(&context->thread) << 3 | THREAD_CLOCK_BITS));
+}
+
+nanoseconds context_cpu_clock(struct context *context)
+{
+    nanoseconds used = thread_cpu_clock(context) - context->cpu_at_start;
+    return MAX(used, 0);
+}
+
+nanoseconds platform_retired_cpu(const struct platform *platform)
+{
+    return platform->retired_cpu;
+}
+
+uint64_t platform_shared_bytes(const struct platform *platform)
+{
+    struct stat stat;
+    return syscall(SYS_fstat, platform->shared_fd, &stat) ? 0 : (uint64_t)stat.st_blocks * 512;
+}

@@ -1,0 +1,13 @@
+#include "platform/host_facts.h"
+
+#include <fcntl.h>
+#include <sys/sysinfo.h>
+
+struct host_facts host_facts_gather(void)
+{
+    return (struct host_facts){
+        .vdso = host_vdso_find(),
+        .load_fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC),
+        .online_cpus = (unsigned)get_nprocs(),
+    };
+}

@@ -1,0 +1,12 @@
+/* What the platform needs to learn from the host's /proc, before the sentry gives up paths. */
+#pragma once
+
+#include "platform/vdso.h"
+
+struct host_facts {
+    struct host_vdso vdso;
+    int load_fd; /* /proc/loadavg, or -1 */
+    unsigned online_cpus;
+};
+
+struct host_facts host_facts_gather(void);

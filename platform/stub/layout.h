@@ -1,0 +1,107 @@
+/* Where things lie in the stub's region, for both the stub's assembly and the sentry. The region starts at
+ * the guests' address limit, and is laid out alike in every guest process. */
+#pragma once
+
+// clang-format off
+
+/* The region. */
+#define REGION_TRAMPOLINES 0x0        /* private, r-x: where patched call sites jump to */
+#define REGION_CODE        0x10000    /* private, r-x: the stub */
+#define REGION_HOST_VDSO   0x20000    /* the host's vDSO and its data */
+#define REGION_CONTROL     0x100000   /* shared, read-only: the notice board, then the order pages */
+#define REGION_SLOTS       0x40000000 /* shared: one for each thread, mapped in its own process alone */
+
+/* struct board. */
+#define BOARD_SENTRY_CPU 0
+#define BOARD_SPINS      4
+#define BOARD_LISTENER   64
+#define BOARD_FSGSBASE   68
+#define BOARD_FEATURES   72
+#define BOARD_FILTER     80
+#define BOARD_PREFETCHES 4096
+#define BOARD_BYTES      8192
+
+/* struct order_page and struct order. */
+#define ORDERS_SEQUENCE 0
+#define ORDERS_COUNT    8
+#define ORDERS_LIST     256
+#define ORDER_CHILD     56
+#define ORDER_BYTES     64
+
+/* A slot. It starts with struct mailbox. */
+#define SLOT_VECTORS      0x1000
+#define SLOT_SIGNAL_STACK 0x4000
+#define SLOT_WINDOWS      0x10000 /* two, for prefetched input */
+#define SLOT_WRITES       0x20000 /* deferred writes: address, size, then the bytes padded to 16 */
+#define SLOT_BYTES        0x40000
+#define WINDOW_BYTES      0x8000
+
+/* struct mailbox. */
+#define BOX_STATE    0
+#define BOX_ENTRY    4
+#define BOX_CPU      8
+#define BOX_SLEEPING 12
+#define BOX_COMMAND  16
+#define BOX_WRITES   20
+#define BOX_NUMBER   24
+#define BOX_WINDOWS  32
+#define BOX_FS_BASE  64
+#define BOX_SET_FS   72
+#define BOX_FRAME    80 /* a ucontext, for rt_sigreturn */
+#define BOX_SIGINFO  384
+#define BOX_EXCHANGE 416
+#define BOX_SELF     448
+#define BOX_KICKED   456
+#define BOX_STACK    512 /* the top of room for one word */
+
+/* A ucontext. */
+#define FRAME_R8      40
+#define FRAME_R9      48
+#define FRAME_R10     56
+#define FRAME_R11     64
+#define FRAME_R12     72
+#define FRAME_R13     80
+#define FRAME_R14     88
+#define FRAME_R15     96
+#define FRAME_RDI     104
+#define FRAME_RSI     112
+#define FRAME_RBP     120
+#define FRAME_RBX     128
+#define FRAME_RDX     136
+#define FRAME_RAX     144
+#define FRAME_RCX     152
+#define FRAME_RSP     160
+#define FRAME_RIP     168
+#define FRAME_FLAGS   176
+#define FRAME_VECTORS 224
+
+/* BOX_STATE. */
+#define STATE_POSTED  1 /* the thread has something to say */
+#define STATE_TAKEN   2 /* the answer may come soon */
+#define STATE_BLOCKED 3 /* the answer will be a while */
+#define STATE_REPLIED 4
+
+/* BOX_ENTRY. */
+#define ENTRY_PATCHED 1 /* a syscall, with the vector registers still live */
+#define ENTRY_KICKED  2 /* interrupted on the way out, with the registers as the sentry left them */
+#define ENTRY_SIGNAL  3
+#define ENTRY_DONE    4 /* with a command other than resuming */
+
+/* BOX_COMMAND. */
+#define COMMAND_JUMP      1 /* resume, keeping the live vector registers */
+#define COMMAND_SIGRETURN 2
+#define COMMAND_SAVE      3
+#define COMMAND_EXCHANGE  4
+
+/* The stub's own calls carry this as their second argument, which tells them from a guest's calls of the
+ * same number. It routes them and protects nothing: each is harmless in a guest's hands. */
+#define STUB_MARK     0x676c6f7665626f78
+#define DOORBELL_CALL 110 /* getppid, which the mapper's filter sends to the sentry's listener */
+
+#define KICK_SIGNAL 10 /* SIGUSR1 */
+
+/* The limit of this segment holds the number of the current core. */
+#define CPU_SEGMENT 0x7b
+#define CPU_MASK    0xfff
+
+// clang-format on

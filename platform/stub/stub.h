@@ -1,0 +1,120 @@
+/* The stub is the only code of ours inside a guest process. These are the pages that it shares with the
+ * sentry. The board and the order pages are read-only there. A mailbox is the guest's to scribble on. */
+#pragma once
+
+#include "platform/platform.h"
+#include "platform/stub/layout.h"
+
+#include <linux/filter.h>
+#include <stdatomic.h>
+#include <sys/ucontext.h>
+
+/* Facts for every thread of the sandbox. */
+struct board {
+    _Atomic int32_t sentry_cpu; /* where the sentry watches the mailboxes, or -1 if it needs the doorbell */
+    uint32_t spins;             /* how long to wait for an answer before ringing */
+    _Alignas(64) uint32_t listener; /* whether there is one; without it a mapper reports by int3 */
+    uint32_t fsgsbase;
+    uint64_t vector_features; /* 0 without XSAVE */
+    struct sock_fprog filter; /* for guest threads */
+    struct sock_filter instructions[64];
+    _Alignas(4096) struct prefetch prefetches[SYSCALL_LIMIT][PREFETCHES_PER_CALL];
+};
+
+struct order {
+    uint64_t number, arguments[6];
+    guest_addr child; /* for a clone: the new thread's slot, or the new process's order page */
+};
+
+/* The mapper runs the list whenever `sequence` changes, up to the first failure. */
+struct order_page {
+    _Atomic uint64_t sequence;
+    uint64_t count;
+    char data[ORDERS_LIST - 16]; /* what pointer arguments point to */
+    struct order list[(PAGE_BYTES - ORDERS_LIST) / ORDER_BYTES];
+};
+
+struct window {
+    guest_addr address;
+    uint64_t size;
+};
+
+/* The part of the host's struct ucontext that rt_sigreturn reads. */
+struct host_frame {
+    uint64_t flags, link;
+    stack_t stack;
+    uint64_t registers[NGREG];
+    guest_addr vectors;
+    uint64_t reserved[8], blocked;
+};
+
+struct mailbox {
+    _Atomic uint32_t state;
+    uint32_t entry, cpu;
+    _Atomic uint32_t sleeping;
+    uint32_t command, write_bytes;
+    int64_t number;
+    struct window windows[PREFETCHES_PER_CALL];
+    uint64_t fs_base, set_fs_base;
+    struct host_frame frame;
+    struct {
+        int32_t signal, error, code, padding;
+        guest_addr address;
+        int32_t syscall;
+        uint32_t architecture;
+    } siginfo;
+    struct {
+        guest_addr address;
+        uint32_t expected, desired, faulted;
+    } exchange;
+    _Alignas(64) guest_addr self;
+    uint64_t kicked;
+    _Alignas(1024) char answer[2048]; /* where the mapper's calls put their results */
+};
+
+#define SAME_PLACE(type, member, offset) _Static_assert(offsetof(struct type, member) == (offset), #member)
+SAME_PLACE(board, sentry_cpu, BOARD_SENTRY_CPU);
+SAME_PLACE(board, spins, BOARD_SPINS);
+SAME_PLACE(board, listener, BOARD_LISTENER);
+SAME_PLACE(board, fsgsbase, BOARD_FSGSBASE);
+SAME_PLACE(board, vector_features, BOARD_FEATURES);
+SAME_PLACE(board, filter, BOARD_FILTER);
+SAME_PLACE(board, prefetches, BOARD_PREFETCHES);
+SAME_PLACE(order, child, ORDER_CHILD);
+SAME_PLACE(order_page, count, ORDERS_COUNT);
+SAME_PLACE(order_page, list, ORDERS_LIST);
+SAME_PLACE(host_frame, registers[REG_R8], FRAME_R8);
+SAME_PLACE(host_frame, registers[REG_EFL], FRAME_FLAGS);
+SAME_PLACE(host_frame, vectors, FRAME_VECTORS);
+SAME_PLACE(mailbox, entry, BOX_ENTRY);
+SAME_PLACE(mailbox, cpu, BOX_CPU);
+SAME_PLACE(mailbox, sleeping, BOX_SLEEPING);
+SAME_PLACE(mailbox, command, BOX_COMMAND);
+SAME_PLACE(mailbox, write_bytes, BOX_WRITES);
+SAME_PLACE(mailbox, number, BOX_NUMBER);
+SAME_PLACE(mailbox, windows, BOX_WINDOWS);
+SAME_PLACE(mailbox, fs_base, BOX_FS_BASE);
+SAME_PLACE(mailbox, set_fs_base, BOX_SET_FS);
+SAME_PLACE(mailbox, frame, BOX_FRAME);
+SAME_PLACE(mailbox, siginfo, BOX_SIGINFO);
+SAME_PLACE(mailbox, exchange, BOX_EXCHANGE);
+SAME_PLACE(mailbox, self, BOX_SELF);
+SAME_PLACE(mailbox, kicked, BOX_KICKED);
+_Static_assert(sizeof(struct board) == BOARD_BYTES, "board");
+_Static_assert(sizeof(struct order_page) == PAGE_BYTES, "order page");
+_Static_assert(sizeof(struct mailbox) <= SLOT_VECTORS, "mailbox");
+_Static_assert(KICK_SIGNAL == SIGUSR1, "kick");
+
+/* Labels in the sentry's copy of the stub, which is data there. */
+extern const char stub_start[], stub_end[];
+extern const char stub_mapper[], stub_patched_entry[], stub_signal_entry[], stub_sigreturn[], stub_exchange[];
+
+/* Reads a field that the guest may be changing, once. */
+#define READ_ONCE(field) (*(const volatile __typeof__(field) *)&(field))
+
+static inline int current_cpu(void)
+{
+    unsigned limit = 0;
+    __asm__ volatile("lsl %1, %0" : "+r"(limit) : "r"((unsigned)CPU_SEGMENT) : "cc");
+    return (int)(limit & CPU_MASK);
+}

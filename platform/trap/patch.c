@@ -1,0 +1,37 @@
+/* Applies a patch to a guest's code. */
+#include "platform/host/state.h"
+#include "platform/trap/trampoline.h"
+
+#include <unistd.h>
+
+enum { MAX_FUNCTION_BYTES = 8192, TRAMPOLINE_ALIGNMENT = 16 };
+
+int context_patch(struct context *context, guest_addr function)
+{
+    struct space *space = context->space;
+    /* The jump is not written atomically. */
+    LIST_FOR_EACH(other, &space->platform->running, struct context, running_link)
+        if (other->space == space)
+            return -EAGAIN;
+
+    uint8_t code[MAX_FUNCTION_BYTES];
+    size_t size = context->registers.rip - function;
+    if (size > sizeof code || space_read(space, code, function, size) != size)
+        return -EINVAL;
+    if (space->trampoline_bytes + TRAMPOLINE_MAX_BYTES > REGION_CODE - REGION_TRAMPOLINES)
+        return -ENOSPC;
+
+    struct patch patch;
+    guest_addr trampoline = space->platform->region + REGION_TRAMPOLINES + space->trampoline_bytes;
+    if (!patch_plan(code, size, function, trampoline, stub_address(space->platform, stub_patched_entry), &patch))
+        return -EINVAL;
+    /* Two pages could fail apart, and leave half a jump. */
+    if (PAGE_DOWN(patch.place) != PAGE_DOWN(patch.place + JUMP_BYTES - 1))
+        return -EINVAL;
+
+    /* Only guest threads run trampolines, so a guest gains nothing by having chosen these bytes. */
+    if (pwrite(space->handles[HANDLE_MEM], patch.trampoline, patch.trampoline_bytes, (off_t)trampoline) != (long)patch.trampoline_bytes)
+        return -EIO;
+    space->trampoline_bytes += (patch.trampoline_bytes + TRAMPOLINE_ALIGNMENT - 1) & -(size_t)TRAMPOLINE_ALIGNMENT;
+    return space_write(space, patch.place, patch.jump, JUMP_BYTES) == JUMP_BYTES ? 0 : -EIO;
+}

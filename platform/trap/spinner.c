@@ -1,0 +1,140 @@
+#include "platform/trap/spinner.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define CLOSE_CALLS (100 * MICROSECOND)  /* a gap that extends a streak */
+#define PATIENCE (500 * MICROSECOND)     /* a silence that ends the watch */
+#define SPIN_STEP (50 * MICROSECOND)     /* between looks at the rest of the event loop */
+#define PREEMPTED (400 * MICROSECOND)    /* a gap in our own clock that means someone else had the core */
+#define LOAD_INTERVAL (1 * MILLISECOND)
+#define MIN_BACKOFF (500 * MICROSECOND)
+#define MAX_BACKOFF (100 * MILLISECOND)
+
+enum { STREAK_TO_START = 8, GUEST_SPINS = 4000 };
+
+void spinner_init(struct platform *platform)
+{
+    struct spinner *spinner = &platform->spinner;
+    if (sched_getaffinity(0, sizeof spinner->allowed, &spinner->allowed) == 0)
+        spinner->host_cpus = (unsigned)CPU_COUNT(&spinner->allowed);
+    platform->board->spins = GUEST_SPINS;
+}
+
+nanoseconds platform_spin_time(const struct platform *platform)
+{
+    return platform->spinner.spent;
+}
+
+void spinner_note_call(struct platform *platform, int cpu)
+{
+    struct spinner *spinner = &platform->spinner;
+    nanoseconds now = monotonic_now();
+    spinner->streak = now - spinner->last_call < CLOSE_CALLS ? spinner->streak + 1 : spinner->streak / 2;
+    spinner->last_call = now;
+    spinner->guest_cpu = cpu;
+}
+
+/* True if the host has more runnable threads, this one included, than cores. */
+static bool host_busy(const struct platform *platform)
+{
+    char text[128];
+    long size = pread(platform->options.host.load_fd, text, sizeof text - 1, 0);
+    text[MAX(size, 0)] = 0;
+    char *slash = strchr(text, '/');
+    if (!slash)
+        return false;
+    *slash = 0;
+    const char *runnable = strrchr(text, ' ');
+    return runnable && strtoul(runnable, NULL, 10) > platform->options.host.online_cpus;
+}
+
+static bool core_to_spare(const struct platform *platform)
+{
+    unsigned guests = 0;
+    LIST_FOR_EACH(context, &platform->running, struct context, running_link)
+        if (++guests >= platform->spinner.host_cpus)
+            return false;
+    return guests > 0;
+}
+
+static bool stop(struct platform *platform)
+{
+    if (platform->spinner.on)
+        platform->board->sentry_cpu = -1;
+    platform->spinner.on = false;
+    return false;
+}
+
+static bool back_off(struct platform *platform, nanoseconds now)
+{
+    struct spinner *spinner = &platform->spinner;
+    spinner->backoff = MIN(MAX(2 * spinner->backoff, MIN_BACKOFF), MAX_BACKOFF);
+    spinner->retry_at = now + spinner->backoff;
+    return stop(platform);
+}
+
+/* The doorbell draws the sentry to the guest's core. The sentry is the one to move, as its cache is smaller. */
+static void leave_core(const struct spinner *spinner, int cpu)
+{
+    cpu_set_t others = spinner->allowed;
+    CPU_CLR((size_t)cpu, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof spinner->allowed, &spinner->allowed);
+}
+
+static bool worth_spinning(struct platform *platform, nanoseconds now)
+{
+    struct spinner *spinner = &platform->spinner;
+    if (now - spinner->last_call > PATIENCE || !core_to_spare(platform))
+        return stop(platform);
+    if (!spinner->on && (spinner->streak < STREAK_TO_START || now < spinner->retry_at))
+        return false;
+    if (now - spinner->last_load_check > LOAD_INTERVAL) {
+        if (host_busy(platform))
+            return back_off(platform, now);
+        spinner->last_load_check = now;
+        spinner->backoff /= 2;
+    }
+    return true;
+}
+
+bool spinner_spin(struct platform *platform, bool (*arrived)(struct platform *platform))
+{
+    struct spinner *spinner = &platform->spinner;
+    nanoseconds began = monotonic_now();
+    if (!worth_spinning(platform, began))
+        return false;
+
+    int cpu = current_cpu();
+    if (cpu == spinner->guest_cpu) {
+        if (spinner->on) {
+            spinner->streak = 0;
+            return stop(platform);
+        }
+        leave_core(spinner, cpu);
+        cpu = current_cpu();
+        began = monotonic_now();
+    }
+    spinner->on = true;
+    if (platform->board->sentry_cpu != cpu)
+        platform->board->sentry_cpu = cpu;
+
+    nanoseconds now = began;
+    for (unsigned turn = 1; !arrived(platform); turn++) {
+        __builtin_ia32_pause();
+        if (turn % 16)
+            continue;
+        nanoseconds before = now;
+        now = monotonic_now();
+        if (now - before > PREEMPTED) {
+            spinner->spent += before - began;
+            return back_off(platform, now);
+        }
+        if (now - began > SPIN_STEP)
+            break;
+    }
+    spinner->spent += now - began;
+    return true;
+}

@@ -1,0 +1,15 @@
+/* Decides when the sentry watches the mailboxes from a core of its own, and when it sleeps.
+ *
+ * Asleep, a call costs two context switches on the guest's core. Watching, it costs a few cache lines, and
+ * a whole core. So the sentry watches only while calls come thick and fast and the host has a core idle. */
+#pragma once
+
+#include "platform/host/state.h"
+
+void spinner_init(struct platform *platform);
+
+/* A guest thread on this core has posted a call. */
+void spinner_note_call(struct platform *platform, int cpu);
+
+/* Spins for a short while if that pays, until `arrived` is true. False means that the sentry should sleep. */
+bool spinner_spin(struct platform *platform, bool (*arrived)(struct platform *platform));
