@@ -70,6 +70,9 @@ bool platform_quiet(struct platform *platform);
 /* Time that the sentry has spent waiting on a core, which no guest is charged for. */
 nanoseconds platform_spin_time(const struct platform *platform);
 
+/* How many cores the host lets the sandbox use. */
+unsigned platform_host_cpus(const struct platform *platform);
+
 /* The pages that the sentry shares with the stubs. */
 uint64_t platform_shared_bytes(const struct platform *platform);
 
@@ -118,7 +121,7 @@ int space_residency(struct space *space, guest_addr start, size_t pages, unsigne
 /* What the host kernel says that a space uses. Sizes are in bytes. */
 struct space_usage {
     nanoseconds user, system; /* in steps of 10 ms */
-    uint64_t minor_faults, major_faults;
+    uint64_t minor_faults, major_faults; /* the pages that space_write touched count as minor ones */
     uint64_t anonymous, file, shared, page_tables, peak_resident;
 };
 
@@ -206,10 +209,16 @@ const void *context_prefetched(struct context *context, guest_addr address, size
 /* Has the thread itself store these bytes before it resumes. False if they do not fit. */
 bool context_defer_write(struct context *context, guest_addr to, const void *from, size_t size);
 
-/* Stores the deferred bytes now, and forgets the prefetched ones. Call it before direct access. */
+/* Stores the deferred bytes now. Call it before a direct read. */
+void context_flush_writes(struct context *context);
+
+/* The same, and forgets the prefetched bytes. Call it before a direct write. */
 void context_settle(struct context *context);
 
+/* True if no thread of the context's space is running. */
+bool context_alone(const struct context *context);
+
 /* Sends later calls from the site that the context has just trapped at straight to the stub. `function` is
- * where the code around the site starts; all of it lies in one private executable mapping. -EAGAIN if
- * another thread is running, so that a later try may work. */
+ * where the code around the site starts; all of it lies in one private executable mapping. The change is
+ * not atomic, so the context must be alone. */
 int context_patch(struct context *context, guest_addr function);

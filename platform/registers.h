@@ -10,6 +10,9 @@ struct registers {
     uint64_t fs_base;
 };
 
+/* Where Linux ends the addresses of a process. */
+#define USER_ADDRESS_END ((guest_addr)0x7ffffffff000)
+
 /* The length of the `syscall` instruction. */
 enum { SYSCALL_INSTRUCTION_BYTES = 2 };
 

@@ -31,6 +31,7 @@ struct kernel {
     struct task *current; /* whose fiber runs, if any */
     struct process *first_process;
     int last_id;
+    bool ids_wrapped;
     unsigned ids_in_use; /* what --pids limits */
     nanoseconds started;
     nanoseconds turn_ends; /* for the current task */

@@ -47,6 +47,7 @@ struct process {
     struct tree_node node;
     int pid, group, session;
     struct process *parent; /* NULL for a child of INIT_PID */
+    int creator;            /* the thread of its parent that made it */
     struct list children, sibling;
     struct list tasks; /* the oldest first */
     unsigned task_count;
@@ -65,11 +66,14 @@ struct process {
     int unreported_stop; /* the signal, until the parent has waited for it */
     bool unreported_continue;
     struct wait_queue child_changed; /* its own wait calls */
-    struct wait_queue changed;       /* its pidfds, and a task that waits for its siblings to end */
+    struct list pidfds;
+    struct wait_queue changed;       /* a task that waits for its siblings to end */
 
     struct usage past_usage;     /* in address spaces that it has left */
     struct usage children_usage; /* of those that it has waited for */
 };
+
+enum task_state { TASK_RUNNABLE, TASK_IN_GUEST, TASK_BLOCKED, TASK_ENDED };
 
 struct task {
     struct caller caller;
@@ -101,7 +105,7 @@ struct task {
     bool restarted;
 
     bool dying; /* ends at the next chance; blocking fails at once */
-    enum { TASK_RUNNABLE, TASK_IN_GUEST, TASK_BLOCKED, TASK_ENDED } state;
+    enum task_state state;
     struct list run_link;
     struct timer wake_timer;
     struct fiber fiber;

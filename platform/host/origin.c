@@ -17,7 +17,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#define ADDRESS_SPACE_END ((guest_addr)0x7ffffffff000)
 #define HAS_RESTORER 0x04000000
 
 /* Shared by the sentry and the origin while it is being set up. */
@@ -127,7 +126,7 @@ static void order_emptying(struct platform *platform, const struct host_vdso *vd
         mapper_order(origin, ORDER(SYS_munmap, above, host_vdso - above));
         above = vdso->parts[vdso->count - 1].end;
     }
-    mapper_order(origin, ORDER(SYS_munmap, above, ADDRESS_SPACE_END - above));
+    mapper_order(origin, ORDER(SYS_munmap, above, USER_ADDRESS_END - above));
     mapper_order(origin, ORDER(SYS_arch_prctl, ARCH_SET_FS, 0, STUB_MARK));
 }
 

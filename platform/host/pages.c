@@ -75,6 +75,7 @@ size_t space_read(struct space *space, void *to, guest_addr from, size_t size)
 size_t space_write(struct space *space, guest_addr to, const void *from, size_t size)
 {
     check_range(space, to, size);
+    space->pages_written += (PAGE_UP(to + size) - PAGE_DOWN(to)) / PAGE_BYTES;
     struct iovec local = {(void *)from, size}, remote = {(void *)to, size};
     if (by_pid(space, size) && process_vm_writev(thread_id(&space->mapper), &local, 1, &remote, 1, 0) == (long)size)
         return size;

@@ -88,6 +88,7 @@ struct space {
     int error;  /* of orders that ran early because the page was full */
 
     unsigned trampoline_bytes;
+    uint64_t pages_written;
     bool held, stopped;
     bool abandoned; /* by the sentry: freed once it is also dead */
     bool dead;

@@ -50,7 +50,7 @@ int space_usage(struct space *space, struct space_usage *usage)
         fields[field] = strtoull(place, &place, 10);
     usage->user = (nanoseconds)fields[STAT_USER] * TICK;
     usage->system = (nanoseconds)fields[STAT_SYSTEM] * TICK;
-    usage->minor_faults = fields[STAT_MINOR_FAULTS];
+    usage->minor_faults = fields[STAT_MINOR_FAULTS] + space->pages_written;
     usage->major_faults = fields[STAT_MAJOR_FAULTS];
 
     TRY(read_text(space, HANDLE_STATUS, text, sizeof text));

@@ -6,14 +6,17 @@
 
 enum { MAX_FUNCTION_BYTES = 8192, TRAMPOLINE_ALIGNMENT = 16 };
 
+bool context_alone(const struct context *context)
+{
+    LIST_FOR_EACH(other, &context->space->platform->running, struct context, running_link)
+        if (other->space == context->space)
+            return false;
+    return true;
+}
+
 int context_patch(struct context *context, guest_addr function)
 {
     struct space *space = context->space;
-    /* The jump is not written atomically. */
-    LIST_FOR_EACH(other, &space->platform->running, struct context, running_link)
-        if (other->space == space)
-            return -EAGAIN;
-
     uint8_t code[MAX_FUNCTION_BYTES];
     size_t size = context->registers.rip - function;
     if (size > sizeof code || space_read(space, code, function, size) != size)

@@ -43,9 +43,8 @@ bool context_defer_write(struct context *context, guest_addr to, const void *fro
     return true;
 }
 
-void context_settle(struct context *context)
+void context_flush_writes(struct context *context)
 {
-    forget_windows(context);
     /* The addresses come from our own list: those in the mailbox may have been changed. */
     const char *record = (char *)context->box + SLOT_WRITES;
     for (size_t i = 0; i < context->trap.write_count; i++) {
@@ -54,4 +53,10 @@ void context_settle(struct context *context)
         record += record_bytes(write->size);
     }
     context->trap.write_bytes = context->trap.write_count = 0;
+}
+
+void context_settle(struct context *context)
+{
+    forget_windows(context);
+    context_flush_writes(context);
 }

@@ -22,6 +22,11 @@ void spinner_init(struct platform *platform)
     platform->board->spins = GUEST_SPINS;
 }
 
+unsigned platform_host_cpus(const struct platform *platform)
+{
+    return platform->spinner.host_cpus ? platform->spinner.host_cpus : platform->options.host.online_cpus;
+}
+
 nanoseconds platform_spin_time(const struct platform *platform)
 {
     return platform->spinner.spent;

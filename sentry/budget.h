@@ -1,0 +1,18 @@
+/* Enforces --timeout, --cpu-time, --cpus and --memory from what the host kernel reports.
+ *
+ * Use is sampled on a timer that runs whenever any guest thread may be running, and more often as a limit
+ * comes near. It stops only when the host kernel confirms that every thread is asleep. */
+#pragma once
+
+#include "sentry/kernel.h"
+
+/* Starts the wall clock. */
+int budget_create(struct kernel *kernel);
+
+/* Call before a guest thread is resumed. */
+void budget_note_running(struct kernel *kernel);
+
+void budget_sample(struct kernel *kernel);
+
+/* Fills in the outcome's figures, after platform_shutdown. */
+void budget_report(struct kernel *kernel);

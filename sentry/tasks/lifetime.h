@@ -1,0 +1,42 @@
+/* Making and unmaking tasks and processes. Private to sentry/tasks. */
+#pragma once
+
+#include "sentry/task.h"
+
+/* A free id within --pids, or -EAGAIN. Nothing is taken until task_start. */
+int ids_choose(struct kernel *kernel);
+
+/* A task with a fiber and nothing else. It goes to task_start, or to task_release and task_free. */
+struct task *task_allocate(struct kernel *kernel, int tid);
+
+/* Puts the task, and its process if that is new, in the kernel's tables, and lets it run. */
+void task_start(struct task *task, struct process *process);
+
+/* Drops its context, memory, descriptors and folders. */
+void task_release(struct task *task);
+void task_free(struct task *task);
+
+/* The body of a task's fiber. */
+void task_run(void *task);
+
+/* Ends the current task. */
+_Noreturn void task_end(struct task *task);
+
+/* Tells the other tasks of its process to end. */
+void task_kill_siblings(struct task *task);
+
+void task_release_vfork_parent(struct task *task);
+
+/* Adds what the task's context has used to its totals. With `last`, the process leaves the memory too. */
+void task_settle_usage(struct task *task, bool last);
+
+/* A process with no tasks, which takes after `model` unless that is NULL. */
+struct process *process_allocate(struct kernel *kernel, int pid, struct process *model, bool share_handlers);
+
+/* For one that was never started. */
+void process_discard(struct process *process);
+
+/* Removes a zombie. */
+void process_reap(struct process *process);
+
+void usage_add(struct usage *total, const struct usage *part);

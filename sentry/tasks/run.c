@@ -1,0 +1,58 @@
+/* What a task's fiber does. */
+#include "sentry/budget.h"
+#include "sentry/exec.h"
+#include "sentry/hot_sites.h"
+#include "sentry/signal/signal.h"
+#include "sentry/syscalls/dispatch.h"
+#include "sentry/tasks/lifetime.h"
+#include "sentry/tasks/scheduler.h"
+
+/* A hostile thread can ignore an interrupt. A dying task leaves it behind, to go when its memory does. */
+static struct event run_guest(struct task *task)
+{
+    struct event event;
+    budget_note_running(task->kernel);
+    context_resume(task->context);
+    while (!context_take_event(task->context, &event))
+        if (scheduler_await_context(&task->caller))
+            return (struct event){.kind = EVENT_INTERRUPT};
+    return event;
+}
+
+static void serve(struct task *task, const struct event *event)
+{
+    task->syscall = -1;
+    switch (event->kind) {
+    case EVENT_SYSCALL:
+        if (event->patchable)
+            hot_sites_note_trap(task);
+        syscall_dispatch(task, event->number);
+        break;
+    case EVENT_FOREIGN_SYSCALL:
+        syscall_refuse_foreign(task);
+        break;
+    case EVENT_FAULT:
+        signal_send_fault(task, event);
+        break;
+    case EVENT_INTERRUPT:
+        break;
+    case EVENT_LOST:
+        process_exit(task->process, SIGKILL);
+        break;
+    }
+}
+
+void task_run(void *argument)
+{
+    struct task *task = argument;
+    if (!task->memory && exec_first_program(task))
+        process_exit(task->process, SIGKILL);
+    for (;;) {
+        signal_deliver(task);
+        if (task->dying)
+            task_end(task);
+        struct event event = run_guest(task);
+        if (!task->dying)
+            serve(task, &event);
+    }
+}

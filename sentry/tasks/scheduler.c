@@ -1,0 +1,109 @@
+#include "sentry/tasks/scheduler.h"
+
+#include "sentry/signal/signal.h"
+#include "sentry/tasks/lifetime.h"
+
+#define TURN (1 * MILLISECOND)
+
+void scheduler_wake(struct task *task)
+{
+    if (task->state != TASK_IN_GUEST && task->state != TASK_BLOCKED)
+        return;
+    task->state = TASK_RUNNABLE;
+    list_append(&task->kernel->runnable, &task->run_link);
+}
+
+static void wake_at_deadline(struct timer *timer)
+{
+    scheduler_wake(CONTAINER_OF(timer, struct task, wake_timer));
+}
+
+int scheduler_sleep(struct task *task, enum task_state state, nanoseconds deadline)
+{
+    ASSERT(task == task->kernel->current);
+    task->wake_timer.expired = wake_at_deadline;
+    timer_start(&task->kernel->loop, &task->wake_timer, deadline);
+    if (state == TASK_BLOCKED) {
+        task->switches++;
+        if (task->context)
+            context_idle(task->context);
+    }
+    task->state = state;
+    fiber_leave(&task->fiber);
+
+    bool expired = deadline != NEVER && timer_deadline(&task->wake_timer) == NEVER;
+    timer_stop(&task->kernel->loop, &task->wake_timer);
+    return expired ? -ETIMEDOUT : 0;
+}
+
+void scheduler_yield(struct task *task)
+{
+    struct kernel *kernel = task->kernel;
+    nanoseconds now = monotonic_now();
+    if (!kernel->turn_ends)
+        kernel->turn_ends = now + TURN;
+    if (now < kernel->turn_ends)
+        return;
+    list_append(&kernel->runnable, &task->run_link);
+    fiber_leave(&task->fiber);
+}
+
+void scheduler_end(struct task *task)
+{
+    task->state = TASK_ENDED;
+    fiber_leave(&task->fiber);
+    panic("an ended task ran");
+}
+
+int scheduler_await_context(struct caller *owner)
+{
+    struct task *task = task_of(owner);
+    return scheduler_sleep(task, TASK_IN_GUEST, task->dying ? deadline_after(DYING_PATIENCE) : NEVER);
+}
+
+void task_interrupt(struct task *task)
+{
+    if (task->state == TASK_IN_GUEST)
+        context_interrupt(task->context);
+    if (task->state != TASK_IN_GUEST || task->dying)
+        scheduler_wake(task);
+}
+
+int task_block_killable(struct task *task)
+{
+    if (!task->dying)
+        scheduler_sleep(task, TASK_BLOCKED, NEVER);
+    return task->dying ? -EINTR : 0;
+}
+
+nanoseconds task_deadline(struct task *task, nanoseconds timeout)
+{
+    if (!task->restarted)
+        task->restart_deadline = deadline_after(timeout);
+    return task->restart_deadline;
+}
+
+/* Runs those that are runnable now. Any that they wake wait for the next round. */
+static void run_round(struct kernel *kernel)
+{
+    const struct task *last = LIST_LAST_OF(&kernel->runnable, struct task, run_link);
+    for (bool more = last != NULL; more && !kernel->stopping;) {
+        struct task *task = CONTAINER_OF(kernel->runnable.next, struct task, run_link);
+        more = task != last;
+        list_remove(&task->run_link);
+        kernel->current = task;
+        kernel->turn_ends = 0;
+        fiber_enter(&task->fiber);
+        kernel->current = NULL;
+        if (task->state == TASK_ENDED)
+            task_free(task);
+    }
+}
+
+void kernel_run(struct kernel *kernel)
+{
+    while (!kernel->stopping) {
+        platform_poll(kernel->platform, list_empty(&kernel->runnable));
+        run_round(kernel);
+    }
+}
