@@ -1,0 +1,118 @@
+/* glovebox-sentry: the guest's kernel. The broker starts it with its channels open, and nothing else. */
+#include "base/channel.h"
+#include "net/net.h"
+#include "sentry/budget.h"
+#include "sentry/crash.h"
+#include "sentry/futex.h"
+#include "sentry/jail/filters.h"
+#include "sentry/jail/jail.h"
+#include "sentry/procfs/procfs.h"
+#include "sentry/rootfs.h"
+#include "sentry/session/session.h"
+#include "sentry/syscalls/dispatch.h"
+#include "sentry/tasks/clone.h"
+#include "sentry/tasks/scheduler.h"
+
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+enum { EXIT_OWN_FAILURE = 125 };
+
+static void reset_process(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    (void)signal(SIGCHLD, SIG_DFL);
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    prctl(PR_SET_NAME, "glovebox-sentry");
+}
+
+static int build_walls(struct kernel *kernel, const struct host_facts *host, const char **problem)
+{
+    const struct limits *limits = &kernel->config.limits;
+    TRY(jail_enter(limits, &kernel->outcome.layers, problem));
+
+    static struct prefetch prefetches[SYSCALL_LIMIT][PREFETCHES_PER_CALL];
+    syscall_list_prefetches(prefetches);
+    struct platform_options options = {
+        .kind = kernel->config.platform,
+        .loop = &kernel->loop,
+        .ledger = &kernel->ledger,
+        .host = *host,
+        .cpus = limits->cpus,
+        .max_tasks = limits->pids,
+        .mapper_filter = &mapper_filter,
+        .guest_filter = &guest_filter,
+        .confined = kernel->outcome.layers & LAYER_NAMESPACES,
+        .await = scheduler_await_context,
+        .prefetches = prefetches,
+    };
+    TRY(platform_create(&options, &kernel->platform, problem));
+    kernel->outcome.platform = platform_kind(kernel->platform);
+    return jail_seal(limits, &kernel->outcome.layers, problem);
+}
+
+static void note_denied(void *kernel, const char *kind, const char *target)
+{
+    session_note_denied(kernel, kind, target);
+}
+
+static int build_kernel(struct kernel *kernel)
+{
+    /* The sentry itself, as root. It has no guest memory, and nothing that it does here blocks. */
+    struct caller root = {.file_size_limit = UINT64_MAX};
+    TRY(budget_create(kernel));
+    TRY(futex_table_create(kernel));
+    TRY(fs_create(&kernel->ledger, &kernel->loop, CHANNEL_FILES, &kernel->fs));
+    TRY(net_create(&kernel->ledger, &kernel->loop, kernel->fs, note_denied, kernel, &kernel->net));
+    TRY(rootfs_build(kernel, &root));
+    TRY(procfs_mount(kernel, &root));
+
+    struct file *streams[3];
+    TRY(session_prepare(kernel, streams));
+    int error = task_start_first(kernel, streams);
+    for (size_t i = 0; i < COUNT_OF(streams); i++)
+        file_put(streams[i]);
+    return error;
+}
+
+static void run(struct kernel *kernel, const struct host_facts *host)
+{
+    const char *problem = NULL;
+    int error = build_walls(kernel, host, &problem);
+    if (!error) {
+        problem = "cannot set up the sandbox";
+        error = build_kernel(kernel);
+    }
+    if (error == -ENOMEM && kernel->ledger.refusals)
+        kernel_stop(kernel, RUN_MEMORY_LIMIT, 0);
+    else if (error)
+        kernel_fail(kernel, EXIT_OWN_FAILURE, "%s: %s", problem, strerrordesc_np(-error));
+
+    kernel_run(kernel);
+    if (kernel->platform) {
+        platform_shutdown(kernel->platform);
+        budget_report(kernel);
+    }
+}
+
+int main(void)
+{
+    static struct kernel kernel;
+    reset_process();
+    struct host_facts host = host_facts_gather();
+    if (session_open(&kernel)) {
+        (void)fputs("glovebox-sentry: this is a part of glovebox, which starts it\n", stderr);
+        return EXIT_OWN_FAILURE;
+    }
+    crash_reporting_start(&kernel);
+    kernel.started = monotonic_now();
+    kernel.ledger.limit = kernel.config.limits.memory;
+    kernel.outcome.platform = kernel.config.platform;
+    run(&kernel, &host);
+    session_close(&kernel);
+    _exit(0);
+}
