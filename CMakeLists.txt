@@ -41,23 +41,39 @@ function(folder_library folder)
 endfunction()
 
 folder_library(base)
-foreach(folder platform fs net loader sentry host)
-  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${folder}/*.c)
-  if(found)
-    folder_library(${folder} base)
-  else()
-    add_library(${folder} INTERFACE)
-  endif()
-endforeach()
-target_link_libraries(net INTERFACE fs)
-target_link_libraries(loader INTERFACE fs)
-target_link_libraries(sentry INTERFACE loader net fs platform)
-target_link_libraries(host INTERFACE PkgConfig::CJSON)
+folder_library(platform base)
+folder_library(fs base)
+folder_library(net fs)
+folder_library(loader fs)
+folder_library(sentry loader net platform)
+folder_library(host base PkgConfig::CJSON)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/host/cli/main.c AND NOT GLOVEBOX_SANITIZE)
+# The guests' vDSO is built as a shared object of its own, and embedded in the sentry.
+add_custom_command(
+  OUTPUT vdso.so
+  COMMAND ${CMAKE_C_COMPILER} -I${PROJECT_SOURCE_DIR} -shared -nostdlib -s -o vdso.so
+          -Wl,-T,${PROJECT_SOURCE_DIR}/platform/vdso/vdso.lds,-soname,linux-vdso.so.1
+          -Wl,--hash-style=both,--eh-frame-hdr,--build-id=none,-z,max-page-size=4096
+          ${PROJECT_SOURCE_DIR}/platform/vdso/vdso.S
+  DEPENDS platform/vdso/vdso.S platform/vdso/vdso.lds platform/stub/layout.h)
+set_source_files_properties(platform/vdso_image.S PROPERTIES
+  OBJECT_DEPENDS ${PROJECT_BINARY_DIR}/vdso.so COMPILE_OPTIONS -Wa,-I${PROJECT_BINARY_DIR})
+
+if(NOT GLOVEBOX_SANITIZE)
+  file(GLOB filter_sources CONFIGURE_DEPENDS sentry/filters/*.c)
+  add_executable(make-filters ${filter_sources})
+  target_link_libraries(make-filters PkgConfig::SECCOMP)
+  add_custom_command(OUTPUT filters.c COMMAND make-filters filters.c DEPENDS make-filters)
+
+  # Static, so that it starts fast and has nothing left to load once it is jailed.
+  add_executable(glovebox-sentry sentry/main.c ${PROJECT_BINARY_DIR}/filters.c)
+  target_link_libraries(glovebox-sentry sentry ${UNWIND_STATIC_LIBRARIES})
+  target_link_options(glovebox-sentry PRIVATE -static-pie)
+
   add_executable(glovebox host/cli/main.c)
   target_link_libraries(glovebox host)
   target_link_options(glovebox PRIVATE -pie)
+  add_dependencies(glovebox glovebox-sentry)
 endif()
 
 if(GLOVEBOX_TESTS)

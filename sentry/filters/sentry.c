@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 
 #define CONFINED(call, why) {.number = SCMP_SYS(call), .reason = (why), .only_confined = true}
+#define FAIL(call, why) {.number = SCMP_SYS(call), .reason = (why), .action = SCMP_ACT_ERRNO(EPERM)}
 
 // clang-format off
 static const struct rule sentry[] = {
@@ -54,6 +55,10 @@ static const struct rule sentry[] = {
     CONFINED(process_vm_readv, "Large copies from a guest"),
     CONFINED(process_vm_writev, "Large copies to a guest"),
     ALLOW(restart_syscall, "Go on waiting after the host stopped it"),
+    FAIL(rt_sigprocmask, "libunwind tries these while it reports a crash"),
+    FAIL(pipe2, "libunwind tries these while it reports a crash"),
+    FAIL(mincore, "libunwind tries these while it reports a crash"),
+    FAIL(msync, "libunwind tries these while it reports a crash"),
     ALLOW(exit_group, "End"),
 };
 // clang-format on

@@ -1,5 +1,7 @@
 #include "sentry/memory/memory.h"
 
+#include "sentry/hot_sites.h"
+
 #include <sys/mman.h>
 
 /* Takes the executable and the layout from `model`. */
@@ -68,6 +70,7 @@ void memory_put(struct memory *memory)
     if (!memory || !refcount_put(&memory->refs))
         return;
     list_remove(&memory->link);
+    hot_sites_clear(memory);
     if (memory->space)
         space_destroy(memory->space);
     map_clear(&memory->map);

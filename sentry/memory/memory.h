@@ -15,6 +15,7 @@ struct memory {
     struct space *space;
     int owner;         /* the process that its CPU time counts for */
     struct tree traps; /* belongs to sentry/hot_sites.h */
+    uint64_t faults_seen; /* belongs to sentry/budget.h */
 
     struct file *executable;
     struct layout layout; /* as exec left it */

@@ -181,3 +181,10 @@ void session_close(struct kernel *kernel)
     session_send(session, (struct control_header){.kind = CONTROL_DONE, .detail = (uint32_t)-result}, NULL,
                  0);
 }
+
+void session_abort(struct kernel *kernel)
+{
+    session_send(kernel->session, (struct control_header){.kind = CONTROL_OUTCOME}, &kernel->outcome,
+                 sizeof kernel->outcome);
+    session_send(kernel->session, (struct control_header){.kind = CONTROL_DONE}, NULL, 0);
+}

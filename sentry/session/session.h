@@ -21,3 +21,6 @@ void session_trace(struct kernel *kernel, const char *line, size_t length);
 /* After the guests are dead: sends the rest of the output, the --out files and kernel->outcome. Also
  * works if only session_open has run. */
 void session_close(struct kernel *kernel);
+
+/* After a crash: sends kernel->outcome alone, as nothing else can be trusted. */
+void session_abort(struct kernel *kernel);
