@@ -8,7 +8,6 @@
 enum { KEY_SHARED_CALL = 1 };
 
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15U
-#define USER_ADDRESS_END (((guest_addr)1 << 47) - PAGE_BYTES)
 
 int futex_table_create(struct kernel *kernel)
 {

@@ -8,9 +8,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-/* Linux's TASK_SIZE. Ranges up to it are valid, though nothing is mapped past the platform's limit. */
-#define USER_ADDRESS_END (((guest_addr)1 << 47) - PAGE_BYTES)
-
 struct map_request {
     guest_addr address;
     size_t size;

@@ -6,6 +6,7 @@
 #include "sentry/syscalls/trace.h"
 
 #include <stdio.h>
+#include <sys/socket.h>
 
 #define PASS(index, type, kind, size) , (type)arguments[index]
 #define SYSCALL(name, ...)                                                   \

@@ -2,7 +2,7 @@
 
 #include "sentry/signal/signal.h"
 
-struct process *group_member(struct kernel *kernel, int group)
+struct process *group_any_member(struct kernel *kernel, int group)
 {
     TREE_FOR_EACH(process, &kernel->processes, struct process, node)
         if (process->group == group)
@@ -54,7 +54,7 @@ int process_set_group(struct process *caller, struct process *process, int group
     if (process->session == process->pid)
         return -EPERM;
     if (group != process->pid) {
-        const struct process *member = group_member(process->kernel, group);
+        const struct process *member = group_any_member(process->kernel, group);
         if (!member || member->session != caller->session)
             return -EPERM;
     }
@@ -64,7 +64,7 @@ int process_set_group(struct process *caller, struct process *process, int group
 
 int process_start_session(struct process *process)
 {
-    if (group_member(process->kernel, process->pid))
+    if (group_any_member(process->kernel, process->pid))
         return -EPERM;
     process->session = process->group = process->pid;
     return process->pid;

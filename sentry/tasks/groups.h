@@ -4,7 +4,7 @@
 #include "sentry/task.h"
 
 /* Any member of the group, or NULL. */
-struct process *group_member(struct kernel *kernel, int group);
+struct process *group_any_member(struct kernel *kernel, int group);
 
 /* `process` no longer has `anchor` as a living parent. If that orphans a group with stopped members, which
  * nobody is left to continue, they get SIGHUP and SIGCONT. */
