@@ -65,10 +65,9 @@ if(NOT GLOVEBOX_SANITIZE)
   target_link_libraries(make-filters PkgConfig::SECCOMP)
   add_custom_command(OUTPUT filters.c COMMAND make-filters filters.c DEPENDS make-filters)
 
-  # Static, so that it starts fast and has nothing left to load once it is jailed.
   add_executable(glovebox-sentry sentry/main.c ${PROJECT_BINARY_DIR}/filters.c)
-  target_link_libraries(glovebox-sentry sentry ${UNWIND_STATIC_LIBRARIES})
-  target_link_options(glovebox-sentry PRIVATE -static-pie)
+  target_link_libraries(glovebox-sentry sentry ${UNWIND_LIBRARIES})
+  target_link_options(glovebox-sentry PRIVATE -pie)
 endif()
 if(EXISTS ${PROJECT_SOURCE_DIR}/host/cli/main.c AND NOT GLOVEBOX_SANITIZE)
   add_executable(glovebox host/cli/main.c)

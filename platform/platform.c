@@ -21,7 +21,8 @@ enum { HOSTS_PER_TASK = 4, SPARE_HOSTS = 1024, MAX_HOSTS = 1 << 17 };
 
 static int create_shared_pages(struct platform *platform)
 {
-    unsigned count = (unsigned)MIN((uint64_t)platform->options.max_tasks * HOSTS_PER_TASK + SPARE_HOSTS, MAX_HOSTS);
+    unsigned count =
+        (unsigned)MIN((uint64_t)platform->options.max_tasks * HOSTS_PER_TASK + SPARE_HOSTS, MAX_HOSTS);
     TRY(pool_init(&platform->order_pool, count));
     TRY(pool_init(&platform->slot_pool, count));
     platform->control_bytes = BOARD_BYTES + count * PAGE_BYTES;
@@ -29,7 +30,8 @@ static int create_shared_pages(struct platform *platform)
 
     platform->shared_fd = (int)TRY(host_result(memfd_create("stub", 0)));
     TRY(host_result(ftruncate(platform->shared_fd, (off_t)size)));
-    char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, platform->shared_fd, 0);
+    char *pages =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, platform->shared_fd, 0);
     if (pages == MAP_FAILED)
         return -errno;
     platform->board = (struct board *)pages;

@@ -120,7 +120,7 @@ int space_residency(struct space *space, guest_addr start, size_t pages, unsigne
 
 /* What the host kernel says that a space uses. Sizes are in bytes. */
 struct space_usage {
-    nanoseconds user, system; /* in steps of 10 ms */
+    nanoseconds user, system;            /* in steps of 10 ms */
     uint64_t minor_faults, major_faults; /* the pages that space_write touched count as minor ones */
     uint64_t anonymous, file, shared, page_tables, peak_resident;
 };

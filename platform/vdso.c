@@ -10,7 +10,8 @@
 
 extern const char vdso_image[], vdso_image_end[];
 
-static const char *const forwarded[] = {"__vdso_clock_gettime", "__vdso_clock_getres", "__vdso_gettimeofday", "__vdso_time"};
+static const char *const forwarded[] = {"__vdso_clock_gettime", "__vdso_clock_getres", "__vdso_gettimeofday",
+                                        "__vdso_time"};
 
 enum { TABLE_OFFSET = 0x800 };
 
@@ -68,7 +69,8 @@ int vdso_create(const struct host_vdso *host, guest_addr place, unsigned cpus, s
 
     size_t bytes = (size_t)(vdso_image_end - vdso_image);
     AUTO_FD fd = (int)TRY(host_result(memfd_create("vdso", 0)));
-    if (write(fd, vdso_image, bytes) != (long)bytes || pwrite(fd, &table, sizeof table, TABLE_OFFSET) != sizeof table)
+    if (write(fd, vdso_image, bytes) != (long)bytes ||
+        pwrite(fd, &table, sizeof table, TABLE_OFFSET) != sizeof table)
         return -ENOMEM;
     *size = PAGE_UP(bytes);
     return take_fd(&fd);

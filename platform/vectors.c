@@ -30,7 +30,8 @@ int vector_format_find(struct vector_format *format)
     if (sigaction(SIGURG, &action, NULL) || raise(SIGURG))
         return -errno;
 
-    *format = (struct vector_format){.size = LEGACY_BYTES, .mxcsr_mask = sample.mxcsr_mask ? sample.mxcsr_mask : DEFAULT_MXCSR_MASK};
+    *format = (struct vector_format){
+        .size = LEGACY_BYTES, .mxcsr_mask = sample.mxcsr_mask ? sample.mxcsr_mask : DEFAULT_MXCSR_MASK};
     if (sample.description.magic1 == FP_XSTATE_MAGIC1) {
         format->size = sample.description.extended_size;
         format->features = sample.description.xstate_bv;
@@ -58,7 +59,8 @@ int vectors_import(const struct vector_format *format, void *to, const void *fro
     bool extended = format->features && xsave->description.magic1 == FP_XSTATE_MAGIC1;
     if (xsave->mxcsr & ~format->mxcsr_mask)
         return -EINVAL;
-    if (extended && ((xsave->present & ~format->features) || memcmp(xsave->must_be_zero, initial.must_be_zero, 16) != 0))
+    if (extended &&
+        ((xsave->present & ~format->features) || memcmp(xsave->must_be_zero, initial.must_be_zero, 16) != 0))
         return -EINVAL;
 
     size_t size = extended ? format->size : LEGACY_BYTES;

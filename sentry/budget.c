@@ -69,7 +69,8 @@ static uint64_t sweep(struct budget *budget, uint64_t resident)
 {
     struct kernel *kernel = budget->kernel;
     /* A sweep reads about 50 bytes' worth of page table a nanosecond. */
-    bool hold = !budget->throttled && MAX(budget->sweep_cost, (nanoseconds)(resident / 50)) > time_to_fill(kernel);
+    bool hold =
+        !budget->throttled && MAX(budget->sweep_cost, (nanoseconds)(resident / 50)) > time_to_fill(kernel);
     if (hold)
         hold_all(kernel, true);
     nanoseconds began = monotonic_now();
@@ -99,7 +100,8 @@ static void check_memory(struct budget *budget, const struct sample *sample, nan
     ledger->sampled = overhead + pages;
 
     uint64_t doubt = pages - MIN(pages, budget->swept);
-    bool may_be_peak = ledger_used(ledger) > kernel->outcome.peak_memory && now - budget->swept_at > REST_FACTOR * budget->sweep_cost;
+    bool may_be_peak = ledger_used(ledger) > kernel->outcome.peak_memory &&
+                       now - budget->swept_at > REST_FACTOR * budget->sweep_cost;
     if (exact || doubt >= ledger_room(ledger) || may_be_peak) {
         budget->swept = exact ? sample->resident : sweep(budget, sample->resident);
         budget->faults_since_sweep = 0;
@@ -158,7 +160,8 @@ void budget_sample(struct kernel *kernel)
 
     nanoseconds interval = MIN(MAX(USUAL_INTERVAL, REST_FACTOR * cost), 10 * USUAL_INTERVAL);
     interval = MIN(interval, MIN(cpu_interval, time_to_fill(kernel)));
-    timer_start(&kernel->loop, &budget->sample_timer, quiet ? NEVER : deadline_after(MAX(interval, MIN_INTERVAL)));
+    timer_start(&kernel->loop, &budget->sample_timer,
+                quiet ? NEVER : deadline_after(MAX(interval, MIN_INTERVAL)));
 }
 
 static void sample_due(struct timer *timer)
@@ -184,7 +187,10 @@ int budget_create(struct kernel *kernel)
     struct budget *budget = ledger_alloc(&kernel->ledger, sizeof *budget);
     if (!budget)
         return -ENOMEM;
-    *budget = (struct budget){.kernel = kernel, .wall_timer.expired = wall_limit_reached, .sample_timer.expired = sample_due, .sampled_at = monotonic_now()};
+    *budget = (struct budget){.kernel = kernel,
+                              .wall_timer.expired = wall_limit_reached,
+                              .sample_timer.expired = sample_due,
+                              .sampled_at = monotonic_now()};
     kernel->budget = budget;
     timer_start(&kernel->loop, &budget->wall_timer, deadline_after(kernel->config.limits.timeout));
     return 0;

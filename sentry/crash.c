@@ -10,7 +10,8 @@
 
 enum { MAX_FRAMES = 24, EXIT_OWN_FAILURE = 125 };
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's name for our first byte
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's name for our first
+// byte
 extern const char __ehdr_start[];
 
 static struct kernel *crashing_kernel;
@@ -62,5 +63,7 @@ void crash_reporting_start(struct kernel *kernel)
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
     const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGSYS};
     for (size_t i = 0; i < COUNT_OF(fatal); i++)
-        sigaction(fatal[i], &(struct sigaction){.sa_sigaction = crash_on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK}, NULL);
+        sigaction(fatal[i],
+                  &(struct sigaction){.sa_sigaction = crash_on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK},
+                  NULL);
 }

@@ -53,7 +53,8 @@ static int patch(struct task *task, guest_addr end)
     if (!mapping.file || mapping.shared || mapping.protection != (PROT_READ | PROT_EXEC))
         return -EACCES;
     guest_addr image = find_image(task->memory, mapping);
-    guest_addr function = (guest_addr)TRY(image ? elf_function_start(read_guest, task->memory, image, site) : -ENOENT);
+    guest_addr function =
+        (guest_addr)TRY(image ? elf_function_start(read_guest, task->memory, image, site) : -ENOENT);
     return function >= mapping.start && function <= site ? context_patch(task->context, function) : -ENOENT;
 }
 

@@ -67,7 +67,7 @@ struct process {
     bool unreported_continue;
     struct wait_queue child_changed; /* its own wait calls */
     struct list pidfds;
-    struct wait_queue changed;       /* a task that waits for its siblings to end */
+    struct wait_queue changed; /* a task that waits for its siblings to end */
 
     struct usage past_usage;     /* in address spaces that it has left */
     struct usage children_usage; /* of those that it has waited for */

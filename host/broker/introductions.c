@@ -17,7 +17,8 @@ static pid_t receive(int channel, struct introduction *introduction)
         char space[CMSG_SPACE(sizeof(struct ucred))];
     } control = {.space = {0}};
     struct iovec data = {introduction, sizeof *introduction};
-    struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+    struct msghdr message = {
+        .msg_iov = &data, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
     long size = TRY(host_result(recvmsg(channel, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC)));
     if (size != sizeof *introduction || control.header.cmsg_type != SCM_CREDENTIALS)
         return -EPIPE;
@@ -32,20 +33,25 @@ static bool child_of(int stat, pid_t parent)
     long size = pread(stat, text, sizeof text - 1, 0);
     text[MAX(size, 0)] = 0;
     const char *after_name = strrchr(text, ')');
-    return after_name && strlen(after_name) > strlen(") S ") && strtol(after_name + strlen(") S "), NULL, 10) == parent;
+    return after_name && strlen(after_name) > strlen(") S ") &&
+           strtol(after_name + strlen(") S "), NULL, 10) == parent;
 }
 
-/* The check comes last, through the folder opened first: if it passes, the pid named one process throughout. */
+/* The check comes last, through the folder opened first: if it passes, the pid named one process throughout.
+ */
 static int open_handles(pid_t pid, pid_t sentry, struct channel_fds *handles)
 {
-    static const char *const files[HANDLE_COUNT] = {
-        [HANDLE_MEM] = "mem", [HANDLE_STAT] = "stat", [HANDLE_STATUS] = "status", [HANDLE_SMAPS_ROLLUP] = "smaps_rollup"};
+    static const char *const files[HANDLE_COUNT] = {[HANDLE_MEM] = "mem",
+                                                    [HANDLE_STAT] = "stat",
+                                                    [HANDLE_STATUS] = "status",
+                                                    [HANDLE_SMAPS_ROLLUP] = "smaps_rollup"};
     char path[32];
     (void)snprintf(path, sizeof path, "/proc/%d", pid);
     AUTO_FD folder = (int)TRY(host_result(open(path, O_PATH | O_DIRECTORY | O_CLOEXEC)));
     for (int handle = 0; handle < HANDLE_COUNT; handle++) {
         int mode = handle == HANDLE_MEM ? O_RDWR : O_RDONLY;
-        long fd = handle == HANDLE_PIDFD ? syscall(SYS_pidfd_open, pid, 0) : openat(folder, files[handle], mode | O_CLOEXEC);
+        long fd = handle == HANDLE_PIDFD ? syscall(SYS_pidfd_open, pid, 0)
+                                         : openat(folder, files[handle], mode | O_CLOEXEC);
         handles->fds[handle] = (int)TRY(host_result(fd));
         handles->count++;
     }
@@ -62,7 +68,8 @@ int sentry_serve_introduction(const struct launched_sentry *sentry)
 
     struct channel_fds handles = {0};
     introduction.error = open_handles(pid, sentry->pid, &handles);
-    int error = channel_send(channel, &introduction, sizeof introduction, introduction.error ? NULL : &handles, MSG_DONTWAIT);
+    int error = channel_send(channel, &introduction, sizeof introduction,
+                             introduction.error ? NULL : &handles, MSG_DONTWAIT);
     channel_close_fds(&handles);
     return error ? -EPIPE : 0;
 }

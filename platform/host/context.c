@@ -28,7 +28,8 @@ void context_free(struct context *context)
     struct platform *platform = context->space->platform;
     context_lost(context);
     list_remove(&context->link);
-    fallocate(platform->shared_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)slot_offset(context), SLOT_BYTES);
+    fallocate(platform->shared_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)slot_offset(context),
+              SLOT_BYTES);
     pool_return(&platform->slot_pool, context->slot_index);
     ledger_uncharge(platform->options.ledger, THREAD_COST);
     ledger_free(platform->options.ledger, context);
@@ -61,8 +62,8 @@ static int start_thread(struct context *context)
     struct platform *platform = space->platform;
     platform->backend->prepare(context);
 
-    mapper_order(space, ORDER(SYS_mmap, context->slot, SLOT_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-                              (uint64_t)platform->shared_fd, slot_offset(context)));
+    mapper_order(space, ORDER(SYS_mmap, context->slot, SLOT_BYTES, PROT_READ | PROT_WRITE,
+                              MAP_SHARED | MAP_FIXED, (uint64_t)platform->shared_fd, slot_offset(context)));
     mapper_order(space, ORDER(SYS_madvise, context->slot, SLOT_BYTES, MADV_DONTFORK));
     struct order clone = ORDER(SYS_clone, platform->backend->clone_flags);
     clone.child = context->slot;
@@ -197,7 +198,8 @@ void context_interrupt(struct context *context)
 
 void contexts_send_interrupts(struct platform *platform)
 {
-    for (struct context *context; (context = LIST_FIRST_OF(&platform->to_interrupt, struct context, interrupt_link));) {
+    for (struct context *context;
+         (context = LIST_FIRST_OF(&platform->to_interrupt, struct context, interrupt_link));) {
         list_remove(&context->interrupt_link);
         platform->backend->interrupt(context);
     }
@@ -220,7 +222,8 @@ int context_load_vectors(struct context *context, const void *state)
     return stopped(context) ? backend_of(context)->load_vectors(context, state) : -ESRCH;
 }
 
-int context_compare_exchange(struct context *context, guest_addr address, uint32_t *expected, uint32_t desired)
+int context_compare_exchange(struct context *context, guest_addr address, uint32_t *expected,
+                             uint32_t desired)
 {
     if (!stopped(context) || address >= context->space->platform->region || address % sizeof desired)
         return -EFAULT;

@@ -40,11 +40,13 @@ static int map_region(const struct platform *platform)
 {
     char *region = (char *)platform->region;
     const int fixed = MAP_FIXED_NOREPLACE;
-    if (mmap(region, REGION_HOST_VDSO, PROT_READ | PROT_WRITE, fixed | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != region)
+    if (mmap(region, REGION_HOST_VDSO, PROT_READ | PROT_WRITE, fixed | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+        region)
         return -1;
     memcpy(region + REGION_CODE, stub_start, (size_t)(stub_end - stub_start));
     char *control = region + REGION_CONTROL;
-    if (mmap(control, platform->control_bytes, PROT_READ, fixed | MAP_SHARED, platform->shared_fd, 0) != control)
+    if (mmap(control, platform->control_bytes, PROT_READ, fixed | MAP_SHARED, platform->shared_fd, 0) !=
+        control)
         return -1;
     return mprotect(region, REGION_HOST_VDSO, PROT_READ | PROT_EXEC);
 }
@@ -68,7 +70,8 @@ static int set_signals(const struct platform *platform)
     uint64_t blocked = ~(1ULL << (SIGTRAP - 1));
     struct {
         uint64_t handler, flags, restorer, blocked;
-    } action = {stub_address(platform, stub_signal_entry), SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART | HAS_RESTORER,
+    } action = {stub_address(platform, stub_signal_entry),
+                SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART | HAS_RESTORER,
                 stub_address(platform, stub_sigreturn), 1ULL << (KICK_SIGNAL - 1)};
     static const int caught[] = {SIGSYS, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, KICK_SIGNAL};
     TRY(syscall(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof blocked));
@@ -82,15 +85,19 @@ static int leave_rseq(void)
 {
     enum { ORIGINAL_SIZE = 32 };
     char *area = (char *)__builtin_thread_pointer() + __rseq_offset;
-    return __rseq_size ? (int)syscall(SYS_rseq, area, MAX(__rseq_size, ORIGINAL_SIZE), RSEQ_FLAG_UNREGISTER, RSEQ_SIG) : 0;
+    return __rseq_size
+               ? (int)syscall(SYS_rseq, area, MAX(__rseq_size, ORIGINAL_SIZE), RSEQ_FLAG_UNREGISTER, RSEQ_SIG)
+               : 0;
 }
 
-static _Noreturn void become_origin(const struct platform *platform, const struct host_vdso *vdso, struct handshake *handshake)
+static _Noreturn void become_origin(const struct platform *platform, const struct host_vdso *vdso,
+                                    struct handshake *handshake)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "glovebox-guest");
     /* Huge pages fill faster than memory can be sampled. */
-    if (prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) || map_region(platform) || set_signals(platform) || leave_rseq())
+    if (prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) || map_region(platform) || set_signals(platform) ||
+        leave_rseq())
         fail(handshake, "cannot set up the stub");
     handshake->host_vdso = move_host_vdso(vdso, platform->region + REGION_HOST_VDSO);
     while (!handshake->traced)
@@ -99,7 +106,8 @@ static _Noreturn void become_origin(const struct platform *platform, const struc
     const struct sock_fprog *filter = platform->options.mapper_filter;
     handshake->listener = -1;
     if (platform->options.kind == PLATFORM_TRAP)
-        handshake->listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, filter);
+        handshake->listener =
+            (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, filter);
     if (handshake->listener < 0 && syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, filter))
         fail(handshake, "this host does not allow seccomp filters");
 
@@ -110,7 +118,8 @@ static _Noreturn void become_origin(const struct platform *platform, const struc
                      "int3\n"
                      "jmp *%1"
                      :
-                     : "d"(control_address(platform, platform->origin->orders)), "a"(stub_address(platform, stub_mapper))
+                     : "d"(control_address(platform, platform->origin->orders)),
+                       "a"(stub_address(platform, stub_mapper))
                      : "memory");
     __builtin_unreachable();
 }
@@ -134,7 +143,8 @@ static int trace(int id, struct handshake *handshake, const char **problem)
 {
     if (ptrace(PTRACE_SEIZE, id, 0, PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD)) {
         int error = -errno;
-        *problem = "this host does not allow ptrace (see kernel.yama.ptrace_scope, or the container's seccomp profile)";
+        *problem = "this host does not allow ptrace (see kernel.yama.ptrace_scope, or the container's "
+                   "seccomp profile)";
         kill(id, SIGKILL);
         waitpid(id, NULL, 0);
         return error;
@@ -154,7 +164,8 @@ int origin_start(struct platform *platform, const char **problem)
 {
     *problem = "cannot start a guest process";
     TRY(space_allocate(platform, &platform->origin));
-    struct handshake *handshake = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct handshake *handshake =
+        mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (handshake == MAP_FAILED)
         return -errno;
 
@@ -172,7 +183,8 @@ int origin_start(struct platform *platform, const char **problem)
     mapper_attach(platform->origin, id);
     TRY(host_result(ptrace(PTRACE_CONT, id, 0, 0)));
 
-    platform->vdso_fd = TRY(vdso_create(vdso, handshake->host_vdso, platform->options.cpus, &platform->vdso_size));
+    platform->vdso_fd =
+        TRY(vdso_create(vdso, handshake->host_vdso, platform->options.cpus, &platform->vdso_size));
     munmap(handshake, PAGE_BYTES);
     return (int)TRY(mapper_wait(platform->origin));
 }

@@ -17,12 +17,14 @@ static void check_range(const struct space *space, guest_addr start, size_t size
     ASSERT(start <= space->platform->region && size <= space->platform->region - start);
 }
 
-void space_map(struct space *space, guest_addr start, size_t size, int protection, int flags, int fd, uint64_t offset)
+void space_map(struct space *space, guest_addr start, size_t size, int protection, int flags, int fd,
+               uint64_t offset)
 {
     check_range(space, start, size);
     /* The sentry does its own accounting, so the host need reserve nothing. */
     flags |= MAP_FIXED | MAP_NORESERVE;
-    mapper_order(space, ORDER(SYS_mmap, start, size, (uint64_t)protection, (uint64_t)flags, (uint64_t)fd, offset));
+    mapper_order(space,
+                 ORDER(SYS_mmap, start, size, (uint64_t)protection, (uint64_t)flags, (uint64_t)fd, offset));
 }
 
 void space_unmap(struct space *space, guest_addr start, size_t size)
@@ -66,7 +68,8 @@ static bool by_pid(const struct space *space, size_t size)
 size_t space_read(struct space *space, void *to, guest_addr from, size_t size)
 {
     struct iovec local = {to, size}, remote = {(void *)from, size};
-    if (by_pid(space, size) && process_vm_readv(thread_id(&space->mapper), &local, 1, &remote, 1, 0) == (long)size)
+    if (by_pid(space, size) &&
+        process_vm_readv(thread_id(&space->mapper), &local, 1, &remote, 1, 0) == (long)size)
         return size;
     long done = pread(space->handles[HANDLE_MEM], to, size, (off_t)from);
     return (size_t)MAX(done, 0);
@@ -77,7 +80,8 @@ size_t space_write(struct space *space, guest_addr to, const void *from, size_t 
     check_range(space, to, size);
     space->pages_written += (PAGE_UP(to + size) - PAGE_DOWN(to)) / PAGE_BYTES;
     struct iovec local = {(void *)from, size}, remote = {(void *)to, size};
-    if (by_pid(space, size) && process_vm_writev(thread_id(&space->mapper), &local, 1, &remote, 1, 0) == (long)size)
+    if (by_pid(space, size) &&
+        process_vm_writev(thread_id(&space->mapper), &local, 1, &remote, 1, 0) == (long)size)
         return size;
     long done = pwrite(space->handles[HANDLE_MEM], from, size, (off_t)to);
     return (size_t)MAX(done, 0);
@@ -91,7 +95,8 @@ int space_residency(struct space *space, guest_addr start, size_t pages, unsigne
         return -EAGAIN;
     for (size_t done = 0, step; done < pages; done += step) {
         step = MIN(pages - done, sizeof context->box->answer);
-        mapper_order(space, ORDER(SYS_mincore, start + done * PAGE_BYTES, step * PAGE_BYTES, answer_address(context)));
+        mapper_order(
+            space, ORDER(SYS_mincore, start + done * PAGE_BYTES, step * PAGE_BYTES, answer_address(context)));
         TRY(space_commit(space));
         memcpy(resident + done, context->box->answer, step);
     }

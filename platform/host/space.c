@@ -71,7 +71,8 @@ int space_fork(struct space *parent, struct space **result)
     space->trampoline_bytes = parent->trampoline_bytes;
 
     struct introduction introduction = {.cookie = ++platform->introductions};
-    mapper_order(space, ORDER(SYS_write, CHANNEL_PROCESSES, mapper_data(space, &introduction, sizeof introduction), sizeof introduction));
+    mapper_order(space, ORDER(SYS_write, CHANNEL_PROCESSES,
+                              mapper_data(space, &introduction, sizeof introduction), sizeof introduction));
     mapper_post(space);
 
     struct order clone = ORDER(SYS_clone, PROCESS_CLONE_FLAGS);

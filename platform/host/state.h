@@ -15,7 +15,7 @@ struct thread {
     struct tree_node node;
     void (*rang)(struct thread *thread, uint64_t sequence, int64_t result); /* the doorbell */
     void (*changed)(struct thread *thread, int wait_status);                /* under ptrace */
-    uint64_t bell;  /* the unanswered ring */
+    uint64_t bell;                                                          /* the unanswered ring */
     bool ringing;
     bool leads; /* its process, as a mapper does */
 };
@@ -37,7 +37,7 @@ struct spinner {
     bool on;
     cpu_set_t allowed;
     unsigned host_cpus;
-    int guest_cpu; /* of the last call */
+    int guest_cpu;   /* of the last call */
     unsigned streak; /* calls that came close together */
     nanoseconds last_call, last_load_check, retry_at, backoff, spent;
 };
@@ -83,9 +83,9 @@ struct space {
     unsigned order_index;
     struct order_page *orders;
     unsigned queued;
-    bool busy;  /* the mapper has not reported on its last orders */
+    bool busy; /* the mapper has not reported on its last orders */
     long result;
-    int error;  /* of orders that ran early because the page was full */
+    int error; /* of orders that ran early because the page was full */
 
     unsigned trampoline_bytes;
     uint64_t pages_written;
@@ -135,7 +135,8 @@ struct backend {
     void (*interrupt)(struct context *context);
     int (*save_vectors)(struct context *context, void *state);
     int (*load_vectors)(struct context *context, const void *state);
-    int (*compare_exchange)(struct context *context, guest_addr address, uint32_t *expected, uint32_t desired);
+    int (*compare_exchange)(struct context *context, guest_addr address, uint32_t *expected,
+                            uint32_t desired);
     void (*hold)(struct space *space);
     bool (*parked)(struct context *context);
     void (*poll)(struct platform *platform, bool idle);
@@ -157,7 +158,8 @@ static inline guest_addr stub_address(const struct platform *platform, const cha
 /* Where a part of the board or of an order page lies in a guest process. */
 static inline guest_addr control_address(const struct platform *platform, const void *part)
 {
-    return platform->region + REGION_CONTROL + (guest_addr)((const char *)part - (const char *)platform->board);
+    return platform->region + REGION_CONTROL +
+           (guest_addr)((const char *)part - (const char *)platform->board);
 }
 
 static inline guest_addr answer_address(const struct context *context)

@@ -53,7 +53,8 @@ static void receive_ring(struct platform *platform)
         return;
     struct thread *thread = find_thread(platform, (int)ring.pid);
     if (!thread) {
-        keep_early_report(platform, (struct early_report){.id = (int)ring.pid, .bell = ring.id, .ringing = true});
+        keep_early_report(platform,
+                          (struct early_report){.id = (int)ring.pid, .bell = ring.id, .ringing = true});
         return;
     }
     thread->bell = ring.id;
@@ -109,7 +110,8 @@ static void listener_ready(struct watch *watch, short events)
 {
     struct platform *platform = CONTAINER_OF(watch, struct platform, listener);
     /* An earlier callback of the same round may have taken the ring, and receiving none would block. */
-    if (platform->rings_stale && ppoll(&(struct pollfd){.fd = watch->fd, .events = POLLIN}, 1, &(struct timespec){0}, NULL) <= 0)
+    if (platform->rings_stale &&
+        ppoll(&(struct pollfd){.fd = watch->fd, .events = POLLIN}, 1, &(struct timespec){0}, NULL) <= 0)
         return;
     if (events & POLLIN)
         receive_ring(platform);
@@ -129,7 +131,8 @@ void threads_wait(struct platform *platform)
         threads_wait_for_change(platform);
         return;
     }
-    struct pollfd fds[] = {{.fd = platform->listener.fd, .events = POLLIN}, {.fd = platform->children.fd, .events = POLLIN}};
+    struct pollfd fds[] = {{.fd = platform->listener.fd, .events = POLLIN},
+                           {.fd = platform->children.fd, .events = POLLIN}};
     if (ppoll(fds, COUNT_OF(fds), NULL, NULL) <= 0)
         return;
     platform->rings_stale = true;

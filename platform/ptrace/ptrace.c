@@ -18,9 +18,10 @@ enum { USER_CODE_SEGMENT = 0x33, USER_DATA_SEGMENT = 0x2b };
 enum { TRAP_DIVIDE = 0, TRAP_BREAKPOINT = 3, TRAP_OPCODE = 6, TRAP_PROTECTION = 13, TRAP_PAGE = 14 };
 enum { PAGE_FAULT_PRESENT = 1, PAGE_FAULT_USER = 4 };
 
-#define EACH_REGISTER(apply)                                                                     \
+#define EACH_REGISTER(apply)                                                                         \
     apply(r8) apply(r9) apply(r10) apply(r11) apply(r12) apply(r13) apply(r14) apply(r15) apply(rdi) \
-        apply(rsi) apply(rbp) apply(rbx) apply(rdx) apply(rax) apply(rcx) apply(rsp) apply(rip) apply(fs_base)
+        apply(rsi) apply(rbp) apply(rbx) apply(rdx) apply(rax) apply(rcx) apply(rsp) apply(rip)      \
+            apply(fs_base)
 #define COPY_REGISTER(name) .name = from->name,
 
 static struct registers from_host(const struct user_regs_struct *from)
@@ -30,7 +31,8 @@ static struct registers from_host(const struct user_regs_struct *from)
 
 static struct user_regs_struct to_host(const struct registers *from)
 {
-    return (struct user_regs_struct){EACH_REGISTER(COPY_REGISTER).eflags = from->flags, .orig_rax = -1ULL, .cs = USER_CODE_SEGMENT, .ss = USER_DATA_SEGMENT};
+    return (struct user_regs_struct){EACH_REGISTER(COPY_REGISTER).eflags = from->flags, .orig_rax = -1ULL,
+                                     .cs = USER_CODE_SEGMENT, .ss = USER_DATA_SEGMENT};
 }
 
 static void prepare(struct context *context)
@@ -56,12 +58,14 @@ static struct fault_details details_of(const siginfo_t *info)
     if (info->si_code == SI_KERNEL)
         return (struct fault_details){.trap_number = TRAP_PROTECTION};
     bool present = info->si_signo == SIGSEGV && info->si_code == SEGV_ACCERR;
-    return (struct fault_details){PAGE_FAULT_USER | (present ? PAGE_FAULT_PRESENT : 0), TRAP_PAGE, (uint64_t)info->si_addr};
+    return (struct fault_details){PAGE_FAULT_USER | (present ? PAGE_FAULT_PRESENT : 0), TRAP_PAGE,
+                                  (uint64_t)info->si_addr};
 }
 
 static struct event syscall_event(uint32_t architecture, int number)
 {
-    return (struct event){.kind = architecture == AUDIT_ARCH_X86_64 ? EVENT_SYSCALL : EVENT_FOREIGN_SYSCALL, .number = number};
+    return (struct event){.kind = architecture == AUDIT_ARCH_X86_64 ? EVENT_SYSCALL : EVENT_FOREIGN_SYSCALL,
+                          .number = number};
 }
 
 static struct event event_of(int id, int status)
@@ -76,7 +80,11 @@ static struct event event_of(int id, int status)
         return (struct event){.kind = EVENT_INTERRUPT};
     if (info.si_signo == SIGSYS)
         return syscall_event(info.si_arch, info.si_syscall);
-    return (struct event){.kind = EVENT_FAULT, .signal = info.si_signo, .code = info.si_code, .address = (guest_addr)info.si_addr, .details = details_of(&info)};
+    return (struct event){.kind = EVENT_FAULT,
+                          .signal = info.si_signo,
+                          .code = info.si_code,
+                          .address = (guest_addr)info.si_addr,
+                          .details = details_of(&info)};
 }
 
 static void changed(struct thread *thread, int status)

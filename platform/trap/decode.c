@@ -4,9 +4,9 @@
 
 /* The operands of each opcode, one row for each high nibble:
  *   .  none            b  an 8-bit immediate     z  a 16- or 32-bit immediate   v  one as wide as the operand
- *   m  ModRM           B  ModRM and 'b'          Z  ModRM and 'z'               t  ModRM, and an immediate for TEST
- *   j  an 8-bit branch J  a 32-bit branch        p  a prefix                    g  ModRM: INC, DEC, CALL, JMP or PUSH
- *   x  leaves, with no operand; 1 and 4 leave with that many bytes              ?  refused */
+ *   m  ModRM           B  ModRM and 'b'          Z  ModRM and 'z'               t  ModRM, and an immediate
+ * for TEST j  an 8-bit branch J  a 32-bit branch        p  a prefix                    g  ModRM: INC, DEC,
+ * CALL, JMP or PUSH x  leaves, with no operand; 1 and 4 leave with that many bytes              ?  refused */
 // clang-format off
 static const char one_byte[] =
     "mmmmbz??mmmmbz??" "mmmmbz??mmmmbz??" "mmmmbzp?mmmmbzp?" "mmmmbzp?mmmmbzp?"

@@ -26,15 +26,18 @@ int context_patch(struct context *context, guest_addr function)
 
     struct patch patch;
     guest_addr trampoline = space->platform->region + REGION_TRAMPOLINES + space->trampoline_bytes;
-    if (!patch_plan(code, size, function, trampoline, stub_address(space->platform, stub_patched_entry), &patch))
+    if (!patch_plan(code, size, function, trampoline, stub_address(space->platform, stub_patched_entry),
+                    &patch))
         return -EINVAL;
     /* Two pages could fail apart, and leave half a jump. */
     if (PAGE_DOWN(patch.place) != PAGE_DOWN(patch.place + JUMP_BYTES - 1))
         return -EINVAL;
 
     /* Only guest threads run trampolines, so a guest gains nothing by having chosen these bytes. */
-    if (pwrite(space->handles[HANDLE_MEM], patch.trampoline, patch.trampoline_bytes, (off_t)trampoline) != (long)patch.trampoline_bytes)
+    if (pwrite(space->handles[HANDLE_MEM], patch.trampoline, patch.trampoline_bytes, (off_t)trampoline) !=
+        (long)patch.trampoline_bytes)
         return -EIO;
-    space->trampoline_bytes += (patch.trampoline_bytes + TRAMPOLINE_ALIGNMENT - 1) & -(size_t)TRAMPOLINE_ALIGNMENT;
+    space->trampoline_bytes +=
+        (patch.trampoline_bytes + TRAMPOLINE_ALIGNMENT - 1) & -(size_t)TRAMPOLINE_ALIGNMENT;
     return space_write(space, patch.place, patch.jump, JUMP_BYTES) == JUMP_BYTES ? 0 : -EIO;
 }

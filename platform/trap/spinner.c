@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#define CLOSE_CALLS (100 * MICROSECOND)  /* a gap that extends a streak */
-#define PATIENCE (500 * MICROSECOND)     /* a silence that ends the watch */
-#define SPIN_STEP (50 * MICROSECOND)     /* between looks at the rest of the event loop */
-#define PREEMPTED (400 * MICROSECOND)    /* a gap in our own clock that means someone else had the core */
+#define CLOSE_CALLS (100 * MICROSECOND) /* a gap that extends a streak */
+#define PATIENCE (500 * MICROSECOND)    /* a silence that ends the watch */
+#define SPIN_STEP (50 * MICROSECOND)    /* between looks at the rest of the event loop */
+#define PREEMPTED (400 * MICROSECOND)   /* a gap in our own clock that means someone else had the core */
 #define LOAD_INTERVAL (1 * MILLISECOND)
 #define MIN_BACKOFF (500 * MICROSECOND)
 #define MAX_BACKOFF (100 * MILLISECOND)
@@ -80,7 +80,8 @@ static bool back_off(struct platform *platform, nanoseconds now)
     return stop(platform);
 }
 
-/* The doorbell draws the sentry to the guest's core. The sentry is the one to move, as its cache is smaller. */
+/* The doorbell draws the sentry to the guest's core. The sentry is the one to move, as its cache is smaller.
+ */
 static void leave_core(const struct spinner *spinner, int cpu)
 {
     cpu_set_t others = spinner->allowed;

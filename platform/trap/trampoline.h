@@ -18,4 +18,5 @@ struct patch {
 
 /* `code` runs from the start of a function, at `address`, to the end of the syscall instruction. False if
  * the site cannot be patched safely. */
-bool patch_plan(const uint8_t *code, size_t size, guest_addr address, guest_addr trampoline, guest_addr stub, struct patch *patch);
+bool patch_plan(const uint8_t *code, size_t size, guest_addr address, guest_addr trampoline, guest_addr stub,
+                struct patch *patch);

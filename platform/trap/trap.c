@@ -41,7 +41,8 @@ static struct event signal_event(const struct mailbox *box)
     case SIGSYS:
         if (READ_ONCE(box->siginfo.architecture) != AUDIT_ARCH_X86_64)
             return (struct event){.kind = EVENT_FOREIGN_SYSCALL};
-        return (struct event){.kind = EVENT_SYSCALL, .number = (int)READ_ONCE(box->number), .patchable = true};
+        return (struct event){
+            .kind = EVENT_SYSCALL, .number = (int)READ_ONCE(box->number), .patchable = true};
     case SIGSEGV:
     case SIGBUS:
     case SIGILL:
@@ -52,7 +53,8 @@ static struct event signal_event(const struct mailbox *box)
             .signal = signal,
             .code = READ_ONCE(box->siginfo.code),
             .address = READ_ONCE(box->siginfo.address),
-            .details = {box->frame.registers[REG_ERR], box->frame.registers[REG_TRAPNO], box->frame.registers[REG_CR2]},
+            .details = {box->frame.registers[REG_ERR], box->frame.registers[REG_TRAPNO],
+                        box->frame.registers[REG_CR2]},
         };
     default:
         return (struct event){.kind = EVENT_INTERRUPT};
@@ -75,11 +77,14 @@ static void take_post(struct context *context)
         memcpy(&context->registers, box->frame.registers, GENERAL_REGISTER_BYTES);
         context->registers.fs_base = context->trap.fs_base = READ_ONCE(box->fs_base);
         context->trap.vectors = entry == ENTRY_PATCHED ? VECTORS_LIVE : VECTORS_IN_FRAME;
-        event = entry == ENTRY_SIGNAL ? signal_event(box) : (struct event){.kind = EVENT_SYSCALL, .number = (int)READ_ONCE(box->number)};
+        event = entry == ENTRY_SIGNAL
+                    ? signal_event(box)
+                    : (struct event){.kind = EVENT_SYSCALL, .number = (int)READ_ONCE(box->number)};
     }
     for (size_t i = 0; event.kind == EVENT_SYSCALL && i < PREFETCHES_PER_CALL; i++) {
         uint64_t size = READ_ONCE(box->windows[i].size);
-        context->trap.windows[i] = (struct window){READ_ONCE(box->windows[i].address), MIN(size, WINDOW_BYTES)};
+        context->trap.windows[i] =
+            (struct window){READ_ONCE(box->windows[i].address), MIN(size, WINDOW_BYTES)};
     }
     spinner_note_call(context->space->platform, (int)READ_ONCE(box->cpu));
     context_stopped(context, event);
@@ -146,8 +151,11 @@ static void interrupt(struct context *context)
     }
     context->trap.bell_checked = false;
     if (!context->trap.has_timer) {
-        struct sigevent target = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = KICK_SIGNAL, ._sigev_un._tid = thread_id(&context->thread)};
-        mapper_order(space, ORDER(SYS_timer_create, CLOCK_MONOTONIC, mapper_data(space, &target, sizeof target), answer_address(context)));
+        struct sigevent target = {.sigev_notify = SIGEV_THREAD_ID,
+                                  .sigev_signo = KICK_SIGNAL,
+                                  ._sigev_un._tid = thread_id(&context->thread)};
+        mapper_order(space, ORDER(SYS_timer_create, CLOCK_MONOTONIC,
+                                  mapper_data(space, &target, sizeof target), answer_address(context)));
         if (mapper_run(space) < 0) {
             context->interrupted = false;
             return;
@@ -156,7 +164,8 @@ static void interrupt(struct context *context)
         context->trap.has_timer = true;
     }
     struct itimerspec at_once = {.it_value.tv_nsec = 1};
-    mapper_order(space, ORDER(SYS_timer_settime, (uint64_t)context->trap.timer, 0, mapper_data(space, &at_once, sizeof at_once), 0));
+    mapper_order(space, ORDER(SYS_timer_settime, (uint64_t)context->trap.timer, 0,
+                              mapper_data(space, &at_once, sizeof at_once), 0));
     mapper_run(space);
 }
 

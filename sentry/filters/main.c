@@ -26,7 +26,9 @@ static FILE *compile(const struct filter *filter, bool confined)
         while (count < COUNT_OF(rule->conditions) && rule->conditions[count].op)
             count++;
         if (confined || !rule->only_confined)
-            check(seccomp_rule_add_exact_array(context, rule->action ? rule->action : SCMP_ACT_ALLOW, rule->number, count, rule->conditions), filter);
+            check(seccomp_rule_add_exact_array(context, rule->action ? rule->action : SCMP_ACT_ALLOW,
+                                               rule->number, count, rule->conditions),
+                  filter);
     }
     check(seccomp_export_bpf(context, fileno(program)), filter);
     seccomp_release(context);
@@ -37,7 +39,8 @@ static FILE *compile(const struct filter *filter, bool confined)
 static void emit(const struct filter *filter, const char *prefix, bool confined)
 {
     FILE *program = compile(filter, confined);
-    printf("\nconst struct sock_fprog %s%s_filter = {.filter = (struct sock_filter[]){\n", prefix, filter->name);
+    printf("\nconst struct sock_fprog %s%s_filter = {.filter = (struct sock_filter[]){\n", prefix,
+           filter->name);
     unsigned length = 0;
     for (struct sock_filter step; fread(&step, sizeof step, 1, program) == 1; length++)
         printf("    {%#x, %u, %u, %#x},\n", step.code, step.jt, step.jf, step.k);

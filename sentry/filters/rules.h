@@ -20,9 +20,18 @@ struct filter {
     size_t count;
 };
 
-#define ALLOW(call, why, ...) {.number = SCMP_SYS(call), .reason = (why), .conditions = {__VA_ARGS__}}
-#define IS(index, value) {(index), SCMP_CMP_EQ, (scmp_datum_t)(value), 0}
-#define MASKED(index, mask, value) {(index), SCMP_CMP_MASKED_EQ, (scmp_datum_t)(mask), (scmp_datum_t)(value)}
+#define ALLOW(call, why, ...)                                                    \
+    {                                                                            \
+        .number = SCMP_SYS(call), .reason = (why), .conditions = { __VA_ARGS__ } \
+    }
+#define IS(index, value)                               \
+    {                                                  \
+        (index), SCMP_CMP_EQ, (scmp_datum_t)(value), 0 \
+    }
+#define MASKED(index, mask, value)                                               \
+    {                                                                            \
+        (index), SCMP_CMP_MASKED_EQ, (scmp_datum_t)(mask), (scmp_datum_t)(value) \
+    }
 #define ONLY_BITS(index, bits) MASKED(index, (uint32_t) ~(uint32_t)(bits), 0)
 #define IS_INT(index, value) MASKED(index, UINT32_MAX, (uint32_t)(value))
 

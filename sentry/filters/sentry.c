@@ -9,8 +9,14 @@
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 
-#define CONFINED(call, why) {.number = SCMP_SYS(call), .reason = (why), .only_confined = true}
-#define FAIL(call, why) {.number = SCMP_SYS(call), .reason = (why), .action = SCMP_ACT_ERRNO(EPERM)}
+#define CONFINED(call, why)                                              \
+    {                                                                    \
+        .number = SCMP_SYS(call), .reason = (why), .only_confined = true \
+    }
+#define FAIL(call, why)                                                            \
+    {                                                                              \
+        .number = SCMP_SYS(call), .reason = (why), .action = SCMP_ACT_ERRNO(EPERM) \
+    }
 
 // clang-format off
 static const struct rule sentry[] = {

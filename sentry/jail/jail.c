@@ -67,7 +67,8 @@ static void limit_resources(const struct limits *limits, bool alone)
     lower_limit(RLIMIT_MEMLOCK, 0);
     lower_limit(RLIMIT_FSIZE, RLIM_INFINITY);
     if (limits->cpu_time != NEVER && limits->timeout != NEVER)
-        lower_limit(RLIMIT_CPU, (uint64_t)(MAX(limits->cpu_time, limits->timeout) / SECOND) + CPU_SLACK_SECONDS);
+        lower_limit(RLIMIT_CPU,
+                    (uint64_t)(MAX(limits->cpu_time, limits->timeout) / SECOND) + CPU_SLACK_SECONDS);
     if (alone)
         lower_limit(RLIMIT_NPROC, (uint64_t)limits->pids * THREADS_PER_TASK + SPARE_THREADS);
 }

@@ -6,8 +6,9 @@
 
 #include <linux/sched.h>
 
-#define NAMESPACE_FLAGS \
-    (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWTIME)
+#define NAMESPACE_FLAGS                                                                           \
+    (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | \
+     CLONE_NEWNET | CLONE_NEWTIME)
 
 enum { MAX_NAMESPACE_DEPTH = 32 };
 
@@ -25,7 +26,8 @@ static long checked_clone(struct task *task, const struct clone_request *request
 {
     uint64_t flags = request->flags;
     if (has_both(flags, CLONE_FS, CLONE_NEWNS | CLONE_NEWUSER) || lacks(flags, CLONE_THREAD, CLONE_SIGHAND) ||
-        lacks(flags, CLONE_SIGHAND, CLONE_VM) || has_both(flags, CLONE_THREAD, CLONE_NEWUSER | CLONE_NEWPID) ||
+        lacks(flags, CLONE_SIGHAND, CLONE_VM) ||
+        has_both(flags, CLONE_THREAD, CLONE_NEWUSER | CLONE_NEWPID) ||
         has_both(flags, CLONE_PIDFD, CLONE_DETACHED | CLONE_THREAD))
         return -EINVAL;
     if (has_both(flags, CLONE_PIDFD, CLONE_PARENT_SETTID) && request->pidfd == request->parent_tid)
@@ -47,10 +49,16 @@ long sys_vfork(struct task *task)
     return task_clone(task, &(struct clone_request){.flags = CLONE_VM | CLONE_VFORK, .exit_signal = SIGCHLD});
 }
 
-long sys_clone(struct task *task, uint64_t flags, guest_addr stack, guest_addr parent_tid, guest_addr child_tid, guest_addr tls)
+long sys_clone(struct task *task, uint64_t flags, guest_addr stack, guest_addr parent_tid,
+               guest_addr child_tid, guest_addr tls)
 {
-    return checked_clone(task, &(struct clone_request){.flags = (uint32_t)flags & ~(uint32_t)CSIGNAL, .exit_signal = (int)(flags & CSIGNAL),
-                                                       .stack = stack, .tls = tls, .parent_tid = parent_tid, .child_tid = child_tid, .pidfd = parent_tid});
+    return checked_clone(task, &(struct clone_request){.flags = (uint32_t)flags & ~(uint32_t)CSIGNAL,
+                                                       .exit_signal = (int)(flags & CSIGNAL),
+                                                       .stack = stack,
+                                                       .tls = tls,
+                                                       .parent_tid = parent_tid,
+                                                       .child_tid = child_tid,
+                                                       .pidfd = parent_tid});
 }
 
 static int copy_clone_arguments(struct task *task, struct clone_args *arguments, guest_addr in, size_t size)
@@ -70,21 +78,29 @@ static int copy_clone_arguments(struct task *task, struct clone_args *arguments,
 
 long sys_clone3(struct task *task, guest_addr in, size_t size)
 {
-    const uint64_t known = (UINT32_MAX & ~(uint64_t)(CSIGNAL | CLONE_DETACHED)) | CLONE_NEWTIME | CLONE_CLEAR_SIGHAND | CLONE_INTO_CGROUP;
+    const uint64_t known = (UINT32_MAX & ~(uint64_t)(CSIGNAL | CLONE_DETACHED)) | CLONE_NEWTIME |
+                           CLONE_CLEAR_SIGHAND | CLONE_INTO_CGROUP;
     struct clone_args arguments;
     TRY(copy_clone_arguments(task, &arguments, in, size));
     uint64_t flags = arguments.flags;
-    if ((flags & ~known) || has_both(flags, CLONE_SIGHAND, CLONE_CLEAR_SIGHAND) || arguments.exit_signal > SIGNAL_COUNT ||
+    if ((flags & ~known) || has_both(flags, CLONE_SIGHAND, CLONE_CLEAR_SIGHAND) ||
+        arguments.exit_signal > SIGNAL_COUNT ||
         (arguments.exit_signal && (flags & (CLONE_THREAD | CLONE_PARENT))))
         return -EINVAL;
-    if (!arguments.stack != !arguments.stack_size || arguments.stack >= USER_ADDRESS_END || arguments.stack_size > USER_ADDRESS_END - arguments.stack)
+    if (!arguments.stack != !arguments.stack_size || arguments.stack >= USER_ADDRESS_END ||
+        arguments.stack_size > USER_ADDRESS_END - arguments.stack)
         return -EINVAL;
     if (!arguments.set_tid != !arguments.set_tid_size || arguments.set_tid_size > MAX_NAMESPACE_DEPTH)
         return -EINVAL;
     if (arguments.set_tid || (flags & CLONE_INTO_CGROUP))
         return syscall_unsupported(task, arguments.set_tid ? -EPERM : -EBADF);
-    return checked_clone(task, &(struct clone_request){.flags = flags, .exit_signal = (int)arguments.exit_signal, .stack = arguments.stack + arguments.stack_size,
-                                                       .tls = arguments.tls, .parent_tid = arguments.parent_tid, .child_tid = arguments.child_tid, .pidfd = arguments.pidfd});
+    return checked_clone(task, &(struct clone_request){.flags = flags,
+                                                       .exit_signal = (int)arguments.exit_signal,
+                                                       .stack = arguments.stack + arguments.stack_size,
+                                                       .tls = arguments.tls,
+                                                       .parent_tid = arguments.parent_tid,
+                                                       .child_tid = arguments.child_tid,
+                                                       .pidfd = arguments.pidfd});
 }
 
 long sys_unshare(struct task *task, uint64_t flags)

@@ -9,10 +9,10 @@
 #include <sys/socket.h>
 
 #define PASS(index, type, kind, size) , (type)arguments[index]
-#define SYSCALL(name, ...)                                                   \
-    static long serve_##name(struct task *task, const uint64_t *arguments)   \
-    {                                                                        \
-        return sys_##name(task EACH_ARGUMENT(PASS, __VA_ARGS__));            \
+#define SYSCALL(name, ...)                                                 \
+    static long serve_##name(struct task *task, const uint64_t *arguments) \
+    {                                                                      \
+        return sys_##name(task EACH_ARGUMENT(PASS, __VA_ARGS__));          \
     }
 #define PARTIAL(name, missing, ...) SYSCALL(name, __VA_ARGS__)
 #define REFUSED(name, error, why)
@@ -66,7 +66,8 @@ static long serve(struct task *task, long number, const struct syscall *call, co
 }
 
 /* Apart, so that the trace's buffer is on the fiber's stack only when it is needed. */
-static __attribute__((noinline)) long serve_traced(struct task *task, long number, const struct syscall *call, const uint64_t *arguments)
+static __attribute__((noinline)) long serve_traced(struct task *task, long number, const struct syscall *call,
+                                                   const uint64_t *arguments)
 {
     struct trace_line line;
     trace_begin(&line, task, number, call, arguments);
@@ -99,7 +100,9 @@ void syscall_refuse_foreign(struct task *task)
 
 void syscall_list_prefetches(struct prefetch prefetches[SYSCALL_LIMIT][PREFETCHES_PER_CALL])
 {
-    static const uint8_t ways[] = {[ARGUMENT_STRING] = PREFETCH_STRING, [ARGUMENT_INPUT] = PREFETCH_FIXED, [ARGUMENT_BUFFER] = PREFETCH_BUFFER};
+    static const uint8_t ways[] = {[ARGUMENT_STRING] = PREFETCH_STRING,
+                                   [ARGUMENT_INPUT] = PREFETCH_FIXED,
+                                   [ARGUMENT_BUFFER] = PREFETCH_BUFFER};
     for (size_t number = 0; number < SYSCALL_LIMIT; number++) {
         size_t count = 0;
         for (uint8_t i = 0; i < SYSCALL_ARGUMENTS && count < PREFETCHES_PER_CALL; i++) {

@@ -41,7 +41,8 @@ static void append_text(struct trace_line *line, const char *text, size_t length
 }
 
 /* False if the guest's pointer is bad. */
-static bool append_pointed(struct trace_line *line, struct task *task, enum argument_kind kind, const uint64_t *argument)
+static bool append_pointed(struct trace_line *line, struct task *task, enum argument_kind kind,
+                           const uint64_t *argument)
 {
     char text[STRING_SHOWN];
     if (kind == ARGUMENT_STRING) {
@@ -58,7 +59,8 @@ static bool append_pointed(struct trace_line *line, struct task *task, enum argu
     return true;
 }
 
-static void append_argument(struct trace_line *line, struct task *task, enum argument_kind kind, const uint64_t *argument)
+static void append_argument(struct trace_line *line, struct task *task, enum argument_kind kind,
+                            const uint64_t *argument)
 {
     uint64_t value = *argument;
     if ((kind == ARGUMENT_STRING || kind == ARGUMENT_BUFFER) && append_pointed(line, task, kind, argument))
@@ -79,13 +81,15 @@ static void append_argument(struct trace_line *line, struct task *task, enum arg
         append(line, "\"0x%lx\"", kind == ARGUMENT_FLAGS ? (unsigned)value : value);
 }
 
-void trace_begin(struct trace_line *line, struct task *task, long number, const struct syscall *call, const uint64_t *arguments)
+void trace_begin(struct trace_line *line, struct task *task, long number, const struct syscall *call,
+                 const uint64_t *arguments)
 {
     char spare[32];
     line->length = 0;
     line->began = monotonic_now();
-    append(line, "{\"at_us\":%ld,\"pid\":%d,\"tid\":%d,\"syscall\":\"%s\",\"args\":[", (line->began - task->kernel->started) / MICROSECOND,
-           task->process->pid, task->tid, syscall_name(number, spare));
+    append(line, "{\"at_us\":%ld,\"pid\":%d,\"tid\":%d,\"syscall\":\"%s\",\"args\":[",
+           (line->began - task->kernel->started) / MICROSECOND, task->process->pid, task->tid,
+           syscall_name(number, spare));
     for (size_t i = 0; i < SYSCALL_ARGUMENTS && call->arguments[i].kind; i++) {
         append(line, "%s", i ? "," : "");
         append_argument(line, task, call->arguments[i].kind, &arguments[i]);

@@ -10,5 +10,6 @@ struct trace_line {
 };
 
 /* Decodes the arguments before the call can change what they point to. */
-void trace_begin(struct trace_line *line, struct task *task, long number, const struct syscall *call, const uint64_t *arguments);
+void trace_begin(struct trace_line *line, struct task *task, long number, const struct syscall *call,
+                 const uint64_t *arguments);
 void trace_end(struct trace_line *line, struct task *task, long result);

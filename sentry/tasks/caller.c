@@ -103,4 +103,5 @@ static void send_signal(struct caller *caller, int number)
     signal_send_task(task_of(caller), &info);
 }
 
-const struct caller_ops task_caller_ops = {read_memory, write_memory, read_string, block, wake, yield, send_signal};
+const struct caller_ops task_caller_ops = {read_memory, write_memory, read_string, block,
+                                           wake,        yield,        send_signal};

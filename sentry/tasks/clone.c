@@ -25,7 +25,8 @@ static int share_or_copy(struct task *task, const struct task *creator, uint64_t
     return 0;
 }
 
-static int copy_context(struct task *task, const struct task *creator, const struct clone_request *request, const void *vectors)
+static int copy_context(struct task *task, const struct task *creator, const struct clone_request *request,
+                        const void *vectors)
 {
     TRY(context_create(task->memory->space, &task->caller, &task->context));
     if (context_load_vectors(task->context, vectors))
@@ -52,7 +53,8 @@ static int give_pidfd(struct task *creator, struct process *process, guest_addr 
 }
 
 /* Everything that can fail. Nothing here lets another task run. */
-static int build(struct task *task, struct task *creator, const struct clone_request *request, const void *vectors)
+static int build(struct task *task, struct task *creator, const struct clone_request *request,
+                 const void *vectors)
 {
     uint64_t flags = request->flags;
     if (!(flags & CLONE_THREAD)) {

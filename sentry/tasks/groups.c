@@ -35,7 +35,8 @@ void group_hang_up_if_orphaned(struct process *process, const struct process *an
 {
     struct kernel *kernel = process->kernel;
     int group = process->group;
-    if (!anchors(anchor, process) || !group_has_stopped(kernel, group) || !process_group_orphaned(kernel, group))
+    if (!anchors(anchor, process) || !group_has_stopped(kernel, group) ||
+        !process_group_orphaned(kernel, group))
         return;
     signal_send_group(kernel, group, SIGHUP);
     signal_send_group(kernel, group, SIGCONT);

@@ -61,7 +61,8 @@ static int replace(struct task *task, struct memory *memory)
     return 0;
 }
 
-int task_replace_image(struct task *task, struct memory *memory, const char *name, guest_addr entry, guest_addr stack)
+int task_replace_image(struct task *task, struct memory *memory, const char *name, guest_addr entry,
+                       guest_addr stack)
 {
     struct process *process = task->process;
     int error = replace(task, memory);

@@ -48,8 +48,11 @@ static struct usage present_usage(struct process *process)
         space_usage(memory->space, &host);
     /* The host splits the time only in whole ticks. User time takes the rest, so the sum is exact. */
     nanoseconds total = present_cpu(process);
-    return (struct usage){.user = MAX(total - host.system, host.user), .system = host.system, .minor_faults = host.minor_faults,
-                          .major_faults = host.major_faults, .peak_resident = host.peak_resident};
+    return (struct usage){.user = MAX(total - host.system, host.user),
+                          .system = host.system,
+                          .minor_faults = host.minor_faults,
+                          .major_faults = host.major_faults,
+                          .peak_resident = host.peak_resident};
 }
 
 struct usage process_usage(struct process *process)
