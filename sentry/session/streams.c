@@ -135,11 +135,8 @@ static long read_input(struct file *file, struct io *io, int64_t *position)
     struct standard_streams *all = stream_of(file)->all;
     if (!io->remaining)
         return 0;
-    while (!poll_input(file)) {
-        if (io->nonblocking)
-            return -EAGAIN;
-        TRY(wait_queue_block(file->queue, io->caller, POLLIN, NEVER));
-    }
+    while (!poll_input(file))
+        TRY(file_wait(file, io, POLLIN));
     long size = TRY(io_give(io, all->input + all->input_start, all->input_end - all->input_start));
     all->input_start += (size_t)size;
     return size;
@@ -200,7 +197,7 @@ static long write_step(struct stream *stream, struct io *io)
     if (!allowed)
         kernel_stop(all->kernel, RUN_OUTPUT_LIMIT, 0);
     streams_flush(all);
-    return io->nonblocking ? -EAGAIN : wait_queue_block(&stream->queue, io->caller, POLLOUT, NEVER);
+    return file_wait(&stream->file, io, POLLOUT);
 }
 
 static long write_output(struct file *file, struct io *io, int64_t *position)
