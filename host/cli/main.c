@@ -1,0 +1,118 @@
+/* The glovebox command. All that belongs to the process, such as its signals, is handled here. */
+#include "base/scope.h"
+#include "host/broker/broker.h"
+#include "host/broker/sink.h"
+#include "host/cli/messages.h"
+#include "host/cli/options.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+
+/* Otherwise the next file to be opened would become a standard stream. */
+static void fill_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            _exit(STATUS_FAILED);
+}
+
+/* Gives a signalfd, or -1 if the signals must keep their usual effect. One that the caller ignores stays
+ * ignored. */
+static int catch_stop_signals(void)
+{
+    static const int stoppers[] = {SIGINT, SIGTERM, SIGHUP};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < COUNT_OF(stoppers); i++) {
+        struct sigaction action;
+        if (!sigaction(stoppers[i], NULL, &action) && action.sa_handler != SIG_IGN)
+            sigaddset(&set, stoppers[i]);
+    }
+    int fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (fd >= 0)
+        sigprocmask(SIG_BLOCK, &set, NULL);
+    return fd;
+}
+
+/* The sentry starts first, so that it gets ready while the job does. */
+static void run(const struct request *request, struct run_result *result)
+{
+    struct launched_sentry sentry;
+    const char *cause = "cannot start the sentry";
+    int error = sentry_launch(&sentry, &cause);
+    if (error < 0) {
+        (void)PROBLEM(&result->problem, "%s: %s", cause, strerror(-error));
+        return;
+    }
+    CLEANUP(job_free) struct job job;
+    if (job_prepare(&job, request, &result->problem) < 0) {
+        sentry_finish(&sentry);
+        return;
+    }
+    for (size_t i = 0; i < job.warnings.count; i++)
+        say("warning: %s", job.warnings.items[i]);
+    AUTO_FD signals = catch_stop_signals();
+    broker_run(&sentry, &job, &(struct caller_fds){{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, signals},
+               result);
+}
+
+static void note_report_error(const char *path, int error, struct problem *problem)
+{
+    problem_with_status(problem, STATUS_FAILED, "cannot write --report %s: %s", path, strerror(error));
+}
+
+/* Appending suits a report that shares a file with the output, as /dev/stdout does. */
+static int open_report(const char *path, struct problem *problem)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOCTTY | O_CLOEXEC, 0666);
+    if (fd < 0)
+        note_report_error(path, errno, problem);
+    return fd;
+}
+
+static void write_report(int fd, const char *path, struct run_result *result)
+{
+    AUTO_FREE char *report = result_report(result);
+    int error = report ? write_patiently(fd, report, strlen(report), MESSAGE_PATIENCE) : -ENOMEM;
+    if (error < 0)
+        note_report_error(path, -error, &result->problem);
+}
+
+static int print_information(enum action action)
+{
+    if (action == ACTION_HELP)
+        options_print_help(stdout);
+    else
+        puts("glovebox " GLOVEBOX_VERSION);
+    if (!fflush(stdout))
+        return EXIT_SUCCESS;
+    say("cannot write standard output: %s", strerror(errno));
+    return STATUS_FAILED;
+}
+
+int main(int count, char **words)
+{
+    static struct run_result result;
+    fill_closed_streams();
+    CLEANUP(request_free) struct request request = request_create();
+    int action = options_parse(count ? words + 1 : words, &request, &result.problem);
+    if (action == ACTION_HELP || action == ACTION_VERSION)
+        return print_information(action);
+
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    result.outcome.platform = request.platform;
+    AUTO_FD report = request.report ? open_report(request.report, &result.problem) : -1;
+    if (!result.problem.status)
+        run(&request, &result);
+    if (report >= 0)
+        write_report(report, request.report, &result);
+
+    struct limits limits = request_limits(&request);
+    say_how_it_ended(&result, &limits);
+    result_free(&result);
+    return result_exit_status(&result);
+}
