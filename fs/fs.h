@@ -10,7 +10,7 @@ struct fs;
 struct fs_context;
 
 /* Makes an empty tree. `channel` reaches the broker's file service; with -1 no host file is shown. */
-int fs_create(struct ledger *ledger, struct loop *loop, int channel, struct fs **fs);
+int fs_create(struct ledger *ledger, struct loop *loop, int channel, struct fs **created);
 
 /* Every file and context has been released. */
 void fs_destroy(struct fs *fs);

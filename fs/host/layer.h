@@ -9,7 +9,7 @@
 int host_attach_root(struct fs *fs);
 
 /* Settles one name that a partial folder does not have in memory. */
-int host_fetch(struct dentry *folder, const struct lookup *lookup);
+int host_fetch(struct dentry *dentry, const struct lookup *lookup);
 
 /* Brings in all of a folder's names, if it is partial. */
-int host_complete(struct dentry *folder);
+int host_complete(struct dentry *dentry);

@@ -39,7 +39,7 @@ struct dentry *folder_add(struct dentry *folder, struct name name, struct inode 
 void folder_remove(struct dentry *dentry);
 
 /* Removes everything beneath the folder. */
-void folder_clear(struct dentry *folder);
+void folder_clear(struct dentry *top);
 
 /* 0 or -ENOTEMPTY, unless the host cannot be asked. */
 int folder_check_empty(struct dentry *folder);

@@ -1,0 +1,65 @@
+"""The file tree as a guest sees it."""
+
+import os
+from pathlib import Path
+
+import pytest
+from harness import both_platforms, both_users
+
+RANDOM_CALLS = Path(__file__).parent / "guests" / "random_file_calls.py"
+
+
+@both_platforms
+@pytest.mark.parametrize("user", ["ordinary"])
+def test_random_calls_give_what_tmpfs_gives(glovebox):
+    seeds = ["0", os.environ.get("GLOVEBOX_TEST_SEEDS", "20")]
+    expected = glovebox.native(RANDOM_CALLS, args=seeds).ok().splitlines()
+    got = glovebox.run(RANDOM_CALLS, args=seeds).ok().splitlines()
+    for index, (ours, theirs) in enumerate(zip(got, expected, strict=True)):
+        assert ours == theirs, "\n".join(expected[max(0, index - 30) : index])
+
+
+@both_users
+def test_a_mount_is_read_only_and_its_links_stay_inside(glovebox):
+    canary = glovebox.write("canary", "secret")
+    glovebox.write("data/private", "text").chmod(0o600)
+    (glovebox.folder / "data/absolute").symlink_to(canary)
+    (glovebox.folder / "data/relative").symlink_to("../canary")
+    os.mkfifo(glovebox.folder / "data/fifo")
+    code = """
+        import os
+        print(sorted(os.listdir("/data")), open("/data/private").read())
+        for name, mode in ("absolute", "r"), ("relative", "r"), ("private", "w"), ("new", "w"):
+            try:
+                open("/data/" + name, mode)
+            except OSError as error:
+                print(type(error).__name__)
+    """
+    assert glovebox.run(code, "--mount", "data:/data").ok().splitlines() == [
+        "['absolute', 'private', 'relative'] text",
+        *["FileNotFoundError"] * 2,
+        *["PermissionError"] * 2,
+    ]
+
+
+def test_the_made_up_etc_is_understood(glovebox):
+    code = """
+        import datetime, grp, os, pwd, socket, time, zoneinfo
+        user = pwd.getpwuid(os.getuid())
+        print(user.pw_name, user.pw_dir, grp.getgrgid(os.getgid()).gr_name)
+        print(socket.gethostbyname("localhost"), time.tzname)
+        zone = zoneinfo.ZoneInfo.from_file(open("/etc/localtime", "rb"))
+        print(datetime.datetime(2030, 7, 1, tzinfo=zone).strftime("%z %Z"))
+    """
+    assert glovebox.run(code).ok() == "user /home/user user\n127.0.0.1 ('UTC', 'UTC')\n+0000 UTC\n"
+
+
+def test_standard_streams_open_by_name(glovebox):
+    code = """
+        text = open("/dev/stdin").read()
+        for name in "/dev/stdout", "/dev/stderr":
+            with open(name, "w") as stream:
+                stream.write(text)
+    """
+    done = glovebox.run(code, stdin="text")
+    assert (done.ok(), done.stderr) == ("text", "text")
