@@ -132,9 +132,8 @@ int fs_open_executable(const struct path_request *request, int flags, struct fil
     TRY(fs_lookup(request, flags, &dentry));
     if (S_ISLNK(dentry->inode->mode))
         return -ELOOP;
-    struct regular *regular = regular_of(dentry->inode);
-    if (!regular)
+    if (!regular_of(dentry->inode))
         return -EACCES;
     TRY(inode_permit(dentry->inode, request->caller, X_OK));
-    return open_dentry(dentry, request->caller, O_RDONLY, file);
+    return regular_open_program(dentry, file);
 }

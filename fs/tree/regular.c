@@ -6,6 +6,11 @@
 #include <signal.h>
 #include <unistd.h>
 
+struct open_regular {
+    struct file file;
+    uint64_t *count; /* the inode's writers or runners, if it is among them */
+};
+
 int regular_make_writable(struct regular *regular)
 {
     struct content *content = &regular->content;
@@ -45,6 +50,8 @@ int regular_permit_growth(const struct regular *regular, struct caller *caller, 
 int regular_truncate(struct regular *regular, struct caller *caller, uint64_t size)
 {
     struct content *content = &regular->content;
+    if (regular->runners)
+        return -ETXTBSY;
     TRY(regular_permit_growth(regular, caller, size));
     if (size < content->size && regular->seals & F_SEAL_SHRINK)
         return -EPERM;
@@ -136,6 +143,14 @@ static long seek_file(struct file *file, int64_t offset, int whence)
     return file_seek_within(file, offset, whence, (int64_t)content->size);
 }
 
+static void release_file(struct file *file)
+{
+    uint64_t *count = CONTAINER_OF(file, struct open_regular, file)->count;
+    if (count)
+        --*count;
+    tree_file_release(file);
+}
+
 const struct file_ops regular_file_ops = {.seekable = true,
                                           .read = read_file,
                                           .write = write_file,
@@ -144,15 +159,38 @@ const struct file_ops regular_file_ops = {.seekable = true,
                                           .seals = regular_seals,
                                           .map = regular_map,
                                           .unmap = regular_unmap,
-                                          .release = tree_file_release};
+                                          .release = release_file};
 
-static int open_regular(struct dentry *dentry, struct caller *caller, int flags, struct file **file)
+static int open_counted(struct dentry *dentry, int flags, uint64_t *count, struct file **file)
 {
     struct content *content = &regular_of(dentry->inode)->content;
     if (content->ops == &host_content_ops && (flags & O_ACCMODE) != O_WRONLY)
         TRY(host_content_open(content));
-    *file = tree_file_create(dentry, sizeof **file, &regular_file_ops, flags);
-    return *file ? 0 : -ENOMEM;
+    struct open_regular *open = tree_file_create(dentry, sizeof *open, &regular_file_ops, flags);
+    if (!open)
+        return -ENOMEM;
+    open->count = count;
+    if (count)
+        ++*count;
+    *file = &open->file;
+    return 0;
+}
+
+/* A memfd is made open for writing, and can be run all the same. */
+static int open_regular(struct dentry *dentry, struct caller *caller, int flags, struct file **file)
+{
+    struct regular *regular = regular_of(dentry->inode);
+    bool writes = (flags & O_ACCMODE) != O_RDONLY;
+    if (writes && regular->runners)
+        return -ETXTBSY;
+    return open_counted(dentry, flags, writes && !regular->is_memfd ? &regular->writers : NULL, file);
+}
+
+int regular_open_program(struct dentry *dentry, struct file **file)
+{
+    struct regular *regular = regular_of(dentry->inode);
+    return regular->writers ? -ETXTBSY
+                            : open_counted(dentry, O_RDONLY | OPEN_LARGEFILE, &regular->runners, file);
 }
 
 static int stat_regular(struct inode *inode, struct stat *stat)

@@ -12,6 +12,7 @@ struct regular {
     unsigned seals;
     bool is_memfd; /* to the guest */
 
+    uint64_t writers, runners;            /* open files of each kind, which exclude each other with ETXTBSY */
     uint64_t mappings, writable_mappings; /* of its memfd */
     struct list link;                     /* on the list of mapped files, or of idle memfds */
 };
@@ -23,6 +24,9 @@ struct inode *regular_create(struct fs *fs, mode_t permissions);
 struct regular *regular_of(struct inode *inode);
 
 bool regular_is_memfd(struct inode *inode);
+
+/* Opens it for execve, which keeps writers out for as long as the file stays open. */
+int regular_open_program(struct dentry *dentry, struct file **file);
 
 /* Permissions have been checked. */
 int regular_truncate(struct regular *regular, struct caller *caller, uint64_t size);

@@ -152,3 +152,19 @@ TEST(a_socket_node_is_found_by_its_number)
     test_tree_finish(&tree);
 }
 END_TEST
+
+TEST(a_program_is_not_written_while_it_runs)
+{
+    struct file *writer, *runner;
+    test_tree_start(&tree, NULL);
+    ck_assert_int_eq(fs_open(AT(&tree, "/tmp/program"), O_CREAT | O_WRONLY, 0755, &writer), 0);
+    ck_assert_int_eq(fs_open_executable(AT(&tree, "/tmp/program"), 0, &runner), -ETXTBSY);
+    file_put(writer);
+    ck_assert_int_eq(fs_open_executable(AT(&tree, "/tmp/program"), 0, &runner), 0);
+    ck_assert_int_eq(fs_open(AT(&tree, "/tmp/program"), O_RDWR, 0, &writer), -ETXTBSY);
+    ck_assert_int_eq(fs_open(AT(&tree, "/tmp/program"), O_RDONLY | O_TRUNC, 0, &writer), -ETXTBSY);
+    file_put(runner);
+    file_put(test_tree_open(&tree, "/tmp/program", O_WRONLY));
+    test_tree_finish(&tree);
+}
+END_TEST
