@@ -150,30 +150,3 @@ struct synthetic_node entry_root(struct kernel *kernel, const struct entry *entr
     adopt(&node, entry);
     return node;
 }
-
-void print_core_list(struct synthetic_text *text, uint64_t cores)
-{
-    for (const char *separator = ""; cores; separator = ",") {
-        int first = __builtin_ctzll(cores), last = first;
-        while (last + 1 < MAX_CORES && cores >> (last + 1) & 1)
-            last++;
-        synthetic_print(text, "%s%d", separator, first);
-        if (last > first)
-            synthetic_print(text, "-%d", last);
-        cores &= UINT64_MAX << last << 1;
-    }
-    synthetic_print(text, "\n");
-}
-
-void print_core_mask(struct synthetic_text *text, const struct kernel *kernel, uint64_t cores)
-{
-    int digits = (int)(machine_cores(kernel) + 3) / 4;
-    if (digits > 8)
-        synthetic_print(text, "%0*x,", digits - 8, (uint32_t)(cores >> 32));
-    synthetic_print(text, "%0*x\n", MIN(digits, 8), (uint32_t)cores);
-}
-
-void print_kibibytes(struct synthetic_text *text, const char *label, uint64_t bytes)
-{
-    synthetic_print(text, "%-16s%8" PRIu64 " kB\n", label, bytes / KIB);
-}

@@ -1,10 +1,8 @@
 /* The trees are static tables of entries. A node is an entry, with the ids picked up on the way to it. */
 #pragma once
 
-#include "fs/synthetic.h"
 #include "sentry/machine.h"
-
-#include <inttypes.h>
+#include "sentry/procfs/format.h"
 
 /* Which of a node's `ids` is which. */
 enum id_slot { ID_PROCESS, ID_THREAD, ID_NUMBER };
@@ -66,10 +64,3 @@ struct series {
 // clang-format on
 
 struct synthetic_node entry_root(struct kernel *kernel, const struct entry *entry);
-
-/* A set of cores, as "0-2,5" and as "27". Each ends the line. */
-void print_core_list(struct synthetic_text *text, uint64_t cores);
-void print_core_mask(struct synthetic_text *text, const struct kernel *kernel, uint64_t cores);
-
-/* One line such as "Rss:   4 kB", in the columns of meminfo and smaps. */
-void print_kibibytes(struct synthetic_text *text, const char *label, uint64_t bytes);

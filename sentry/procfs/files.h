@@ -9,6 +9,9 @@ extern const struct entry machine_entries[];
 /* settings.c: /proc/sys */
 extern const struct entry settings_entries[];
 
+/* sockets.c: /proc/net */
+extern const struct entry socket_entries[];
+
 /* sysfs.c */
 extern const struct entry sysfs_entries[];
 

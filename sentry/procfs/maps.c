@@ -11,14 +11,6 @@ enum { NAME_COLUMN = 73 };
 /* Each probe is a trip to the host during which no task runs, so one reading of smaps makes only so many. */
 enum { PROBE_PAGES = 4096, MAX_PROBES = 4096 };
 
-/* A name must not be able to forge a line. */
-static void print_path(struct synthetic_text *text, const char *path)
-{
-    for (const char *newline; (newline = strchr(path, '\n')); path = newline + 1)
-        synthetic_print(text, "%.*s\\012", (int)(newline - path), path);
-    synthetic_print(text, "%s", path);
-}
-
 static void print_mapping(struct synthetic_text *text, const struct mapping_info *info)
 {
     struct stat stat = {0};
@@ -35,7 +27,7 @@ static void print_mapping(struct synthetic_text *text, const struct mapping_info
                     stat.st_ino);
     if (name) {
         synthetic_print(text, "%*s", MAX(NAME_COLUMN - (int)(text->size - line_start), 1), "");
-        print_path(text, name);
+        print_escaped(text, name, strlen(name));
     }
     synthetic_print(text, "\n");
 }

@@ -127,6 +127,7 @@ static const struct entry common_entries[] = {
     GENERATED("maps", generate_maps),
     FIXED("mountinfo", MOUNT_INFO),
     FIXED("mounts", MOUNTS),
+    FOLDER("net", socket_entries),
     MAGIC_LINK("root", jump_to_root),
     GENERATED("smaps", generate_smaps),
     GENERATED("smaps_rollup", generate_smaps_rollup),

@@ -23,6 +23,7 @@ static const struct entry top_entries[] = {
     {.name = "self", .mode = S_IFLNK | 0777, .generate = generate_self},
     {.name = "thread-self", .mode = S_IFLNK | 0777, .generate = generate_thread_self},
     {.name = "mounts", .mode = S_IFLNK | 0777, .text = "self/mounts"},
+    {.name = "net", .mode = S_IFLNK | 0777, .text = "self/net"},
     FOLDER("sys", settings_entries),
     END_OF_TABLE,
 };

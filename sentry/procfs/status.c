@@ -207,7 +207,7 @@ int generate_status(const struct subject *subject, struct synthetic_text *text)
     uint64_t cores = machine_core_mask(subject->kernel) & (subject->task ? task->affinity : UINT64_MAX);
     synthetic_print(text, "NoNewPrivs:\t%d\nSeccomp:\t0\nCpus_allowed:\t",
                     task->attributes.no_new_privileges);
-    print_core_mask(text, subject->kernel, cores);
+    print_core_mask(text, machine_cores(subject->kernel), cores);
     synthetic_print(text, "Cpus_allowed_list:\t");
     print_core_list(text, cores);
     synthetic_print(text, "Mems_allowed:\t1\nMems_allowed_list:\t0\n");

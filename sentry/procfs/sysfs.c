@@ -9,7 +9,7 @@ static int list_all_cores(const struct subject *subject, struct synthetic_text *
 
 static int mask_all_cores(const struct subject *subject, struct synthetic_text *text)
 {
-    print_core_mask(text, subject->kernel, machine_core_mask(subject->kernel));
+    print_core_mask(text, machine_cores(subject->kernel), machine_core_mask(subject->kernel));
     return 0;
 }
 
@@ -21,7 +21,7 @@ static int list_this_core(const struct subject *subject, struct synthetic_text *
 
 static int mask_this_core(const struct subject *subject, struct synthetic_text *text)
 {
-    print_core_mask(text, subject->kernel, (uint64_t)1 << subject->number);
+    print_core_mask(text, machine_cores(subject->kernel), (uint64_t)1 << subject->number);
     return 0;
 }
 

@@ -71,3 +71,20 @@ def test_a_call_that_the_sandbox_lacks_gives_an_errno_and_is_reported(glovebox):
     done = glovebox.run(code)
     assert done.ok() == "-1 ENOSYS\n-1 EPERM\n-1 ENOSYS\n"
     assert {row["syscall"] for row in done.report["unsupported"]} == {"io_uring_setup", "bpf"}
+
+
+def test_psutil_lists_sockets_as_it_does_natively(glovebox):
+    code = """
+        import psutil, socket
+        server = socket.create_server(("127.0.0.1", 0))
+        client = socket.create_connection(server.getsockname())
+        datagrams = socket.socket(type=socket.SOCK_DGRAM)
+        datagrams.bind(("127.0.0.1", 0))
+        local = socket.socket(socket.AF_UNIX)
+        local.bind("local")
+        found = {row.fd: row for row in psutil.Process().connections("all")}
+        for each in [server, client, datagrams, local]:
+            row = found[each.fileno()]
+            print(row.family, row.type, row.status, row.laddr == each.getsockname(), bool(row.raddr))
+    """
+    assert glovebox.run(code).ok() == glovebox.native(code).ok()
