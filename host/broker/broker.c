@@ -167,7 +167,8 @@ static void conclude(struct broker *broker, int wait_status)
     note_stream_errors(&broker->relay, &result->problem);
     result->stderr_mid_line = broker->relay.mid_line;
 
-    bool ended_by_itself = receiver->has_outcome && outcome->status <= RUN_SIGNALED;
+    bool output_dropped =
+        receiver->phase == PHASE_DONE && outcome->status <= RUN_SIGNALED && !relay_idle(&broker->relay);
     if (broker->signal) {
         outcome->status = RUN_SIGNALED;
         outcome->code = broker->signal;
@@ -175,12 +176,10 @@ static void conclude(struct broker *broker, int wait_status)
         outcome->status = RUN_OUTPUT_LIMIT;
     } else if (broker->timed_out && receiver->phase == PHASE_COLLECTING) {
         problem_with_status(&result->problem, STATUS_FAILED, "the sentry stalled while sending its files");
-    } else if (broker->timed_out && receiver->phase == PHASE_RUNNING) {
+    } else if (output_dropped || (broker->timed_out && receiver->phase == PHASE_RUNNING)) {
         outcome->status = RUN_WALL_LIMIT;
     } else if (receiver->phase != PHASE_DONE) {
         explain_silence(&result->problem, wait_status);
-    } else if (ended_by_itself && !relay_idle(&broker->relay)) {
-        outcome->status = RUN_WALL_LIMIT;
     }
 }
 

@@ -90,7 +90,7 @@ static int add_python_variables(struct strings *environment, const struct python
 static int set_environment(struct strings *environment, const struct request *request,
                            const struct python *python)
 {
-    static const char *const fixed[] = {"HOME=" GUEST_HOME, "USER=user", "LOGNAME=user", "LANG=C.UTF-8",
+    static const char *const fixed[] = {("HOME=" GUEST_HOME), "USER=user", "LOGNAME=user", "LANG=C.UTF-8",
                                         "PYTHONUNBUFFERED=1"};
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         TRY(strings_add(environment, "%s", fixed[i]));

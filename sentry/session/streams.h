@@ -11,4 +11,4 @@ struct standard_streams;
 /* NULL when memory is short. Otherwise the caller owns one reference to each file. */
 struct standard_streams *streams_create(struct kernel *kernel, int channel, struct file *files[3]);
 
-void streams_flush(struct standard_streams *streams);
+void streams_flush(struct standard_streams *all);
