@@ -1,4 +1,5 @@
 /* The memory map against a fake host, which keeps a protection for each page and can be made to fail. */
+#include "sentry/hot_sites.h"
 #include "sentry/memory/change.h"
 #include "tests/support/test.h"
 
@@ -89,6 +90,10 @@ void space_destroy(struct space *space)
 guest_addr platform_address_limit(const struct platform *platform)
 {
     return host.limit;
+}
+
+void hot_sites_clear(struct memory *memory)
+{
 }
 
 static int map_file(struct file *file, bool shared, bool writable, struct backing *backing)
