@@ -76,7 +76,7 @@ nanoseconds guest_clock_read(struct kernel *kernel, const struct guest_clock *cl
             return -ESRCH;
         time = task_cpu_clock(task);
     } else {
-        struct process *process = process_find(kernel, clock->id);
+        struct process *process = guest_clock_process(kernel, clock);
         if (!process)
             return -ESRCH;
         time = clock->user_only ? process_usage(process).user : process_cpu_clock(process);

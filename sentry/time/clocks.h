@@ -10,12 +10,19 @@ struct guest_clock {
     int id;         /* the host's clock, the process or the thread */
     bool user_only; /* leaves out system time */
     nanoseconds resolution;
+    struct process *holder; /* replaces `id` where a process holds its own clock, from before it is listed */
 };
 
 enum clock_use { FOR_READING, FOR_TIMING };
 
 /* -EINVAL if there is no such clock, or -EOPNOTSUPP if it cannot drive a timer. */
 int guest_clock_find(struct task *task, clockid_t id, enum clock_use use, struct guest_clock *clock);
+
+/* Of a PROCESS_CLOCK; NULL once it has been reaped. */
+static inline struct process *guest_clock_process(struct kernel *kernel, const struct guest_clock *clock)
+{
+    return clock->holder ? clock->holder : process_find(kernel, clock->id);
+}
 
 /* -ESRCH once the process or thread has gone. */
 nanoseconds guest_clock_read(struct kernel *kernel, const struct guest_clock *clock);

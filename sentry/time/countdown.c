@@ -35,7 +35,7 @@ static struct process *sleeping_owner(const struct countdown *countdown)
         const struct task *task = task_find(countdown->kernel, countdown->clock.id);
         return task->state == TASK_BLOCKED ? task->process : NULL;
     }
-    struct process *process = process_find(countdown->kernel, countdown->clock.id);
+    struct process *process = guest_clock_process(countdown->kernel, &countdown->clock);
     LIST_FOR_EACH(task, &process->tasks, struct task, sibling)
         if (task->state != TASK_BLOCKED)
             return NULL;

@@ -48,8 +48,8 @@ struct process_timers *process_timers_of(struct process *process)
     if (!timers)
         return NULL;
 
-    struct guest_clock cpu = {.kind = PROCESS_CLOCK, .id = process->pid};
-    struct guest_clock user = {.kind = PROCESS_CLOCK, .id = process->pid, .user_only = true};
+    struct guest_clock cpu = {.kind = PROCESS_CLOCK, .holder = process};
+    struct guest_clock user = {.kind = PROCESS_CLOCK, .holder = process, .user_only = true};
     init_timer(&timers->interval[ITIMER_REAL], process, wall_clock(CLOCK_MONOTONIC), SIGALRM);
     init_timer(&timers->interval[ITIMER_VIRTUAL], process, user, SIGVTALRM);
     init_timer(&timers->interval[ITIMER_PROF], process, cpu, SIGPROF);

@@ -194,6 +194,12 @@ static void pass_soft_cpu_limit(void)
     _exit((int)limit.rlim_cur);
 }
 
+TEST(a_child_is_held_to_the_cpu_limit_that_it_inherits)
+{
+    OK(setrlimit(RLIMIT_CPU, &(struct rlimit){1, 1}));
+    assert_dies_of(spin_for_ever, SIGKILL);
+}
+
 static void pass_hard_cpu_limit(void)
 {
     signal(SIGXCPU, SIG_IGN);
