@@ -97,7 +97,7 @@ TEST(another_process_has_a_cpu_clock_until_it_is_reaped)
     ck_assert_int_eq(clock_nanosleep(clock, 0, &(struct timespec){0, 10 * MILLION}, NULL), 0);
     ck_assert_int_ge(now_on(clock), 10 * MILLION);
     OK(kill(child, SIGKILL));
-    ck_assert_int_eq(status_of(child), SIGKILL);
+    ck_assert_int_eq(await_child(child), SIGKILL);
     struct timespec time;
     FAILS(clock_gettime(clock, &time), EINVAL);
 }

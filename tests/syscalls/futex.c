@@ -134,7 +134,7 @@ TEST(a_shared_futex_is_the_same_at_any_address)
     await_waiters(&whole[1024], 0, 1);
     ck_assert_int_eq(futex(whole, FUTEX_WAKE, 1, 0, NULL, 0), 0);
     ck_assert_int_eq(futex(&whole[1024], FUTEX_WAKE, 1, 0, NULL, 0), 1);
-    ck_assert_int_eq(status_of(child), 0);
+    ck_assert_int_eq(await_child(child), 0);
 }
 
 static void *lock_first(void *unused)
@@ -190,6 +190,6 @@ static void exit_with_endless_list(void)
 TEST(a_robust_list_that_loops_is_still_released)
 {
     ring = shared_page();
-    ck_assert_int_eq(status_of(start_child(exit_with_endless_list)), 0);
+    ck_assert_int_eq(await_child(start_child(exit_with_endless_list)), 0);
     ck_assert_uint_eq(ring->word, FUTEX_OWNER_DIED);
 }

@@ -115,7 +115,7 @@ TEST(a_robust_mutex_outlives_its_thread_or_process)
         join_thread(thread);
         pid_t child = start_child(die_holding_lock);
         inherit_from_the_dead();
-        ck_assert_int_eq(status_of(child), SIGKILL);
+        ck_assert_int_eq(await_child(child), SIGKILL);
     }
 }
 
@@ -169,5 +169,5 @@ static void end_first_thread(void)
 
 TEST(a_process_takes_signals_after_its_first_thread_has_ended)
 {
-    ck_assert_int_eq(status_of(start_child(end_first_thread)), W_EXITCODE(7, 0));
+    ck_assert_int_eq(await_child(start_child(end_first_thread)), W_EXITCODE(7, 0));
 }

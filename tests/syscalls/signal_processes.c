@@ -10,7 +10,7 @@ static int ends[2];
 static void end_child(pid_t child)
 {
     OK(kill(child, SIGKILL));
-    ck_assert_int_eq(status_of(child), SIGKILL);
+    ck_assert_int_eq(await_child(child), SIGKILL);
 }
 
 static void say_ready(void)
@@ -50,7 +50,7 @@ TEST(a_fatal_signal_ends_running_and_sleeping_threads)
     siginfo_t info;
     OK(waitid(P_PID, child, &info, WEXITED | WNOWAIT));
     OK(kill(child, SIGKILL));
-    ck_assert_int_eq(status_of(child), SIGUSR1);
+    ck_assert_int_eq(await_child(child), SIGUSR1);
     FAILS(kill(child, 0), ESRCH);
 }
 
@@ -61,8 +61,8 @@ TEST(a_group_signal_reaches_every_member)
     OK(setpgid(first, first));
     OK(setpgid(second, first));
     OK(kill(-first, SIGUSR2));
-    ck_assert_int_eq(status_of(first), SIGUSR2);
-    ck_assert_int_eq(status_of(second), SIGUSR2);
+    ck_assert_int_eq(await_child(first), SIGUSR2);
+    ck_assert_int_eq(await_child(second), SIGUSR2);
 }
 
 static void assert_child_signal(pid_t child, int code, int status)
@@ -90,12 +90,12 @@ TEST(a_stopped_process_holds_its_signals_until_it_continues)
     handle(SIGCHLD, record, SA_NOCLDSTOP | SA_RESTART);
     pid_t child = start_child(pause_for_ever);
     OK(kill(child, SIGSTOP));
-    ck_assert(WIFSTOPPED(status_of(child)));
+    ck_assert(WIFSTOPPED(await_child(child)));
     OK(kill(child, SIGUSR1));
     ck_assert_int_eq(waitpid(child, NULL, WNOHANG), 0);
     ck_assert_int_eq(caught.count, 0);
     OK(kill(child, SIGCONT));
-    ck_assert_int_eq(status_of(child), SIGUSR1);
+    ck_assert_int_eq(await_child(child), SIGUSR1);
 }
 
 TEST(stop_and_continue_cancel_each_other)
@@ -129,9 +129,9 @@ static void suspend_in_own_session(void)
 
 TEST(the_terminals_stop_signal_spares_an_orphaned_group)
 {
-    ck_assert_int_eq(status_of(start_child(suspend_in_own_session)), 0);
+    ck_assert_int_eq(await_child(start_child(suspend_in_own_session)), 0);
     pid_t child = start_child(suspend_in_own_group);
-    ck_assert_int_eq(status_of(child), W_STOPCODE(SIGTSTP));
+    ck_assert_int_eq(await_child(child), W_STOPCODE(SIGTSTP));
     end_child(child);
 }
 
@@ -164,7 +164,7 @@ TEST(a_child_inherits_actions_and_mask_but_nothing_pending)
     block(SIGUSR1);
     raise(SIGUSR1);
     alarm(HOUR);
-    ck_assert_int_eq(status_of(start_child(check_inheritance)), 0);
+    ck_assert_int_eq(await_child(start_child(check_inheritance)), 0);
 }
 
 static void write_on_third_tick(int number, siginfo_t *info, void *context)
@@ -214,7 +214,7 @@ TEST(a_sleep_keeps_its_deadline_across_stops)
         OK(kill(child, SIGCONT));
         usleep(2000);
         OK(kill(child, SIGSTOP));
-        status = status_of(child);
+        status = await_child(child);
     } while (WIFSTOPPED(status));
     ck_assert_int_eq(status, 0);
 }

@@ -141,7 +141,7 @@ TEST(only_its_own_signals_may_pose_as_the_kernels)
     ((char *)&info)[sizeof info - 1] = 1;
     FAILS(syscall(SYS_rt_sigqueueinfo, child, SIGUSR1, &info), E2BIG);
     OK(kill(child, SIGKILL));
-    ck_assert_int_eq(status_of(child), SIGKILL);
+    ck_assert_int_eq(await_child(child), SIGKILL);
 }
 
 TEST(sigsuspend_restores_the_mask_after_the_handler)
@@ -213,6 +213,6 @@ TEST(a_signalfd_wakes_epoll_and_read_for_another_process)
         struct signalfd_siginfo entry;
         OK(read(fd, &entry, sizeof entry));
         ck_assert_int_eq(entry.ssi_pid, child);
-        ck_assert_int_eq(status_of(child), 0);
+        ck_assert_int_eq(await_child(child), 0);
     }
 }

@@ -209,6 +209,6 @@ static void pass_hard_cpu_limit(void)
 
 TEST(the_cpu_limit_warns_and_then_kills)
 {
-    ck_assert_int_eq(status_of(start_child(pass_soft_cpu_limit)), W_EXITCODE(1, 0));
+    ck_assert_int_eq(await_child(start_child(pass_soft_cpu_limit)), W_EXITCODE(1, 0));
     assert_dies_of(pass_hard_cpu_limit, SIGKILL);
 }

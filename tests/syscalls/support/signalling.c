@@ -85,7 +85,7 @@ pid_t start_child(void (*run)(void))
     _exit(0);
 }
 
-int status_of(pid_t child)
+int await_child(pid_t child)
 {
     int status;
     ck_assert_int_eq(waitpid(child, &status, WUNTRACED), child);
@@ -94,7 +94,7 @@ int status_of(pid_t child)
 
 void assert_dies_of(void (*run)(void), int number)
 {
-    int status = status_of(start_child(run));
+    int status = await_child(start_child(run));
     ck_assert_msg(WIFSIGNALED(status) && WTERMSIG(status) == number, "status %#x", status);
 }
 

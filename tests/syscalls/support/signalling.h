@@ -43,7 +43,7 @@ void start_ticking(signal_handler *handler, int flags);
 void stop_ticking(void);
 
 pid_t start_child(void (*run)(void));
-int status_of(pid_t child);
+int await_child(pid_t child);
 void assert_dies_of(void (*run)(void), int number);
 void pause_for_ever(void);
 void spin_for_ever(void);
