@@ -57,6 +57,9 @@ static bool find_library(struct python *python, const char *hint)
 {
     if (try_library(python, path_name(python->base_program.text)) || (hint[0] && try_library(python, hint)))
         return true;
+    /* Every program in /usr/bin has a standard library beside it. */
+    if (!strcasestr(path_name(python->base_program.text), "py"))
+        return false;
     glob_t found = {0};
     glob(path_format("%s/lib*/py*/os.py", python->base.text).text, 0, NULL, &found);
     bool known = found.gl_pathc &&
@@ -116,7 +119,7 @@ int python_find(struct python *python, const char *name, struct problem *problem
     python->base = grandparent(python->base_program.text);
     if (!find_library(python, hint.text))
         return problem_with_status(problem, STATUS_NOT_EXECUTABLE,
-                                   "%s is not a Python installation: %s has no standard library",
+                                   "%s is not a Python interpreter: it has no standard library in %s",
                                    python->program.text, python->base.text);
     if (!python->venv) {
         python->prefix = python->base;

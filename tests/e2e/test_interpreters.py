@@ -62,7 +62,7 @@ def lay_out(kind, home):
     command = home / ".local/bin/python3"
     command.parent.mkdir()
     command.symlink_to(managed.parent / "cpython-3.1/bin/python3")
-    return (command, managed) if kind == "uv" else (make_venv(command, venv), venv)
+    return (command, managed) if kind == "uv" else (make_venv(command.readlink(), venv), venv)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -137,8 +137,8 @@ def test_an_editable_install_is_left_out_with_a_warning(glovebox, name, text):
 
 
 def test_only_run_needs_a_python(glovebox):
-    env = {"PATH": str(glovebox.folder)}
-    assert glovebox.cli("exec", "--", "echo", "hello", env=env).ok() == "hello\n"
-    done = glovebox.cli("run", "-c", "pass", env=env)
+    launcher = ["env", f"PATH={glovebox.folder}"]
+    assert glovebox.cli("exec", "--", "echo", "hello", launcher=launcher).ok() == "hello\n"
+    done = glovebox.cli("run", "-c", "pass", launcher=launcher)
     assert done.status == 127
     assert "--python" in done.stderr
