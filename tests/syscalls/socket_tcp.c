@@ -49,7 +49,7 @@ END_TEST
 TEST(a_fresh_socket_is_not_connected)
 {
     int fd = tcp_socket(0);
-    ck_assert_int_eq(events_of(fd), POLLOUT | POLLHUP);
+    ck_assert_int_eq(socket_events(fd), POLLOUT | POLLHUP);
     FAILS(read(fd, &(char){0}, 1), ENOTCONN);
     FAILS(send(fd, "x", 1, MSG_NOSIGNAL), EPIPE);
     FAILS(accept(fd, NULL, NULL), EINVAL);
@@ -155,7 +155,7 @@ TEST(a_nonblocking_connect_reports_later)
     fd = tcp_socket(SOCK_NONBLOCK);
     FAILS(connect_to(fd, deaf_name()), EINPROGRESS);
     await_event(fd, POLLOUT);
-    ck_assert_int_eq(events_of(fd), POLLIN | POLLOUT | POLLRDHUP | POLLHUP | POLLERR);
+    ck_assert_int_eq(socket_events(fd), POLLIN | POLLOUT | POLLRDHUP | POLLHUP | POLLERR);
     ck_assert_int_eq(get_number(fd, SOL_SOCKET, SO_ERROR), ECONNREFUSED);
     ck_assert_int_eq(get_number(fd, SOL_SOCKET, SO_ERROR), 0);
 }
@@ -169,7 +169,7 @@ TEST(a_caller_waits_for_room_in_the_backlog)
     int late = tcp_socket(SOCK_NONBLOCK);
     FAILS(connect_to(late, name_of(listener)), EINPROGRESS);
     FAILS(connect_to(late, name_of(listener)), EALREADY);
-    ck_assert_int_eq(events_of(late), 0);
+    ck_assert_int_eq(socket_events(late), 0);
     OK(accept(listener, NULL, NULL));
     assert_same_name(peer_of(OK(accept(listener, NULL, NULL))), name_of(late));
 }
@@ -206,7 +206,7 @@ TEST(half_close_leaves_the_other_direction_open)
     OK(shutdown(pair.near, SHUT_WR));
     expect_text(pair.far, "", 0);
     ck_assert_int_eq(state_of(pair.far), TCP_CLOSE_WAIT);
-    ck_assert_int_eq(events_of(pair.far), POLLIN | POLLOUT | POLLRDHUP);
+    ck_assert_int_eq(socket_events(pair.far), POLLIN | POLLOUT | POLLRDHUP);
     FAILS(send(pair.near, "x", 1, MSG_NOSIGNAL), EPIPE);
     send_text(pair.far, "back", 0);
     OK(close(pair.far));
@@ -288,7 +288,7 @@ TEST(the_low_water_mark_delays_readiness)
     struct pair pair = tcp_pair(AF_INET);
     OK(set_number(pair.far, SOL_SOCKET, SO_RCVLOWAT, 4));
     send_text(pair.near, "ab", 0);
-    ck_assert_int_eq(events_of(pair.far), POLLOUT);
+    ck_assert_int_eq(socket_events(pair.far), POLLOUT);
     send_text(pair.near, "cd", 0);
     expect_text(pair.far, "abcd", 0);
 }

@@ -47,7 +47,7 @@ TEST(more_joins_sends_into_one_datagram)
 {
     struct pair pair = udp_pair(AF_INET);
     send_text(pair.near, "ab", MSG_MORE);
-    ck_assert_int_eq(events_of(pair.far), POLLOUT);
+    ck_assert_int_eq(socket_events(pair.far), POLLOUT);
     send_text(pair.near, "cd", 0);
     expect_text(pair.far, "abcd", 0);
 }
@@ -78,7 +78,7 @@ TEST(the_error_queue_returns_what_bounced)
     struct sock_extended_err *error =
         control_data(&received, SOL_IP, IP_RECVERR, sizeof *error + sizeof deaf.ipv4);
     ck_assert_uint_eq(error->ee_errno, ECONNREFUSED);
-    ck_assert_int_eq(events_of(fd), POLLOUT);
+    ck_assert_int_eq(socket_events(fd), POLLOUT);
 }
 END_TEST
 

@@ -59,7 +59,7 @@ TEST(a_path_leads_to_its_listener)
     OK(rename("door", "moved"));
     int client = connected_socket(SOCK_STREAM, path_name("moved"));
     send_text(client, "early", 0);
-    ck_assert_int_eq(events_of(listener), POLLIN);
+    ck_assert_int_eq(socket_events(listener), POLLIN);
 
     int server = OK(accept(listener, NULL, NULL));
     expect_text(server, "early", 0);
@@ -89,7 +89,7 @@ END_TEST
 TEST(an_unconnected_stream_refuses_most_calls)
 {
     int fd = OK(socket(AF_UNIX, SOCK_STREAM, 0));
-    ck_assert_int_eq(events_of(fd), POLLOUT | POLLHUP);
+    ck_assert_int_eq(socket_events(fd), POLLOUT | POLLHUP);
     FAILS(listen(fd, 1), EINVAL);
     FAILS(accept(fd, NULL, NULL), EINVAL);
     FAILS(write(fd, "x", 1), ENOTCONN);
@@ -146,7 +146,7 @@ TEST(shutdown_ends_one_direction)
 {
     struct pair pair = unix_pair(SOCK_STREAM);
     OK(shutdown(pair.near, SHUT_WR));
-    ck_assert_int_eq(events_of(pair.far), POLLIN | POLLOUT | POLLRDHUP);
+    ck_assert_int_eq(socket_events(pair.far), POLLIN | POLLOUT | POLLRDHUP);
     expect_text(pair.far, "", 0);
     FAILS(send(pair.near, "x", 1, MSG_NOSIGNAL), EPIPE);
     send_text(pair.far, "back", 0);
@@ -161,7 +161,7 @@ TEST(closing_with_unread_data_resets_the_peer)
     send_text(pair.near, "unread", 0);
     send_text(pair.far, "parting", 0);
     OK(close(pair.far));
-    ck_assert_int_eq(events_of(pair.near), POLLIN | POLLOUT | POLLRDHUP | POLLHUP | POLLERR);
+    ck_assert_int_eq(socket_events(pair.near), POLLIN | POLLOUT | POLLRDHUP | POLLHUP | POLLERR);
     expect_text(pair.near, "parting", 0);
     FAILS(read(pair.near, &(char){0}, 1), ECONNRESET);
     expect_text(pair.near, "", 0);
@@ -229,7 +229,7 @@ TEST(bad_control_messages_send_nothing)
     FAILS(
         sendmsg(pair.near, &(struct msghdr){.msg_control = &overlong, .msg_controllen = sizeof overlong}, 0),
         EINVAL);
-    ck_assert_int_eq(events_of(pair.far), POLLOUT);
+    ck_assert_int_eq(socket_events(pair.far), POLLOUT);
 }
 END_TEST
 

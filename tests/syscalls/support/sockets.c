@@ -115,7 +115,7 @@ int ioctl_number(int fd, unsigned request)
     return number;
 }
 
-int events_of(int fd)
+int socket_events(int fd)
 {
     struct pollfd entry = {fd, POLLIN | POLLPRI | POLLOUT | POLLRDHUP, 0};
     OK(poll(&entry, 1, 0));

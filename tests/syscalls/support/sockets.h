@@ -51,7 +51,7 @@ int set_number(int fd, int level, int option, int number);
 int ioctl_number(int fd, unsigned request);
 
 /* Those of POLLIN, POLLPRI, POLLOUT, POLLRDHUP, POLLHUP and POLLERR that hold now. */
-int events_of(int fd);
+int socket_events(int fd);
 
 /* Waits for one of them: Linux may deliver loopback traffic after the send has returned. */
 void await_event(int fd, short event);
