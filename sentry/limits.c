@@ -1,5 +1,7 @@
 #include "sentry/limits.h"
 
+#include "sentry/time/timers.h"
+
 /* Well above FD_SETSIZE, so that programs need not ask for more, and small enough to close in a loop. */
 enum { OPEN_FILES_SOFT = 1 << 14, OPEN_FILES_HARD = 1 << 19 };
 enum { PENDING_SIGNALS = 1 << 14, MESSAGE_QUEUE_BYTES = 819200 };
@@ -27,7 +29,12 @@ int limits_set(struct process *process, unsigned resource, struct rlimit limit)
         return -EINVAL;
     if (limit.rlim_max > process->limits[resource].rlim_max)
         return -EPERM;
+    struct rlimit old = process->limits[resource];
     process->limits[resource] = limit;
+    if (resource == RLIMIT_CPU && process_timers_limits_changed(process) < 0) {
+        process->limits[resource] = old;
+        return -ENOMEM;
+    }
     LIST_FOR_EACH(task, &process->tasks, struct task, sibling)
         task->caller.file_size_limit = process->limits[RLIMIT_FSIZE].rlim_cur;
     return 0;

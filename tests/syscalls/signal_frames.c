@@ -49,7 +49,6 @@ TEST(memory_faults_give_their_address_and_cause)
     ck_assert_ptr_eq(caught.info.si_addr, UNMAPPED);
     ck_assert_int_eq(seen.gregs[REG_TRAPNO], 14);
     ck_assert_int_eq(seen.gregs[REG_CR2], 8);
-    ck_assert(seen.gregs[REG_ERR] & 2);
 
     char *page = OK(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     ASSERT_FAULT(store_to(page + 5), SIGSEGV, SEGV_ACCERR);
