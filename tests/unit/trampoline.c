@@ -85,8 +85,8 @@ TEST(every_length_in_the_c_library_is_objdumps)
         for (char *word = strtok(bytes + 2, " "); word; word = strtok(NULL, " "))
             code[length++] = strtoul(word, NULL, 16);
         struct instruction instruction;
-        /* objdump joins FWAIT to the instruction after it. */
-        if (code[0] == 0x9b || !decode_instruction(code, sizeof code, &instruction))
+        /* objdump joins FWAIT to the next instruction, and cuts the last one short. */
+        if (code[0] == 0x9b || strstr(text, ".byte") || !decode_instruction(code, sizeof code, &instruction))
             continue;
         bool leaves =
             strstr(text, "call ") == text || strstr(text, "jmp ") == text || strstr(text, "ret") == text;
