@@ -7,9 +7,10 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 
-enum { DEFAULT_SLOTS = 16, PIPE_DEVICE = 13 };
+enum { DEFAULT_SLOTS = 16, STAGED_BYTES = DEFAULT_SLOTS * PAGE_BYTES, PIPE_DEVICE = 13 };
 enum { READABLE = POLLIN | POLLRDNORM, WRITABLE = POLLOUT | POLLWRNORM };
 
 /* Capacity is counted in slots, as on Linux, so a pipe fills after the same writes as there. */
@@ -40,6 +41,10 @@ struct pipe_end {
     uint64_t writers_before; /* a reader that has met no writer yet reports no hang-up */
 };
 
+/* One copy to or from a guest costs far less than one for each page, so pages pass through here. No other
+ * task runs during a copy, so one is enough. The extra page is for the end of a packet. */
+static char staging[STAGED_BYTES + PAGE_BYTES];
+
 static struct pipe *pipe_of(struct file *file)
 {
     return CONTAINER_OF(file, struct pipe_end, file)->pipe;
@@ -64,38 +69,6 @@ static void drop_first_slot(struct pipe *pipe)
     pipe->used--;
 }
 
-static long drain(struct pipe *pipe, struct io *io)
-{
-    long done = 0;
-    while (pipe->used && io->remaining) {
-        struct slot *slot = slot_at(pipe, 0);
-        size_t size = MIN(slot->end - slot->start, io->remaining);
-        if (io_give(io, slot->page + slot->start, size) != (long)size)
-            return done ? done : -EFAULT;
-        slot->start += size;
-        pipe->bytes -= size;
-        done += (long)size;
-        bool packet = slot->packet;
-        if (packet || slot->start == slot->end)
-            drop_first_slot(pipe);
-        if (packet)
-            break;
-    }
-    return done;
-}
-
-static long pipe_read(struct file *file, struct io *io, int64_t *position)
-{
-    struct pipe *pipe = pipe_of(file);
-    while (io->remaining && !pipe->used && pipe->writers)
-        TRY(file_wait(file, io, READABLE | POLLHUP));
-    bool was_full = is_full(pipe);
-    long done = drain(pipe, io);
-    if (was_full && !is_full(pipe))
-        wait_queue_wake(&pipe->queue, WRITABLE);
-    return done;
-}
-
 long pipe_peek(struct file *end, struct io *io, size_t skip)
 {
     const struct pipe *pipe = pipe_of(end);
@@ -112,6 +85,7 @@ long pipe_peek(struct file *end, struct io *io, size_t skip)
 void pipe_discard(struct file *end, size_t size)
 {
     struct pipe *pipe = pipe_of(end);
+    bool was_full = is_full(pipe);
     while (size && pipe->used) {
         struct slot *slot = slot_at(pipe, 0);
         size_t step = MIN(size, slot->end - slot->start);
@@ -121,16 +95,45 @@ void pipe_discard(struct file *end, size_t size)
         if (slot->start == slot->end)
             drop_first_slot(pipe);
     }
-    wait_queue_wake(&pipe->queue, WRITABLE);
+    if (was_full && !is_full(pipe))
+        wait_queue_wake(&pipe->queue, WRITABLE);
 }
 
-static long fill_slot(struct pipe *pipe, struct slot *slot, struct io *io, size_t size)
+/* How many bytes a read of `size` uses up. It stops after a packet, and uses up all of that. */
+static size_t measure_read(const struct pipe *pipe, size_t size, bool *packet)
 {
-    if (io_take(io, slot->page + slot->end, size) != (long)size)
-        return -EFAULT;
-    slot->end += size;
-    pipe->bytes += size;
-    return (long)size;
+    size_t total = 0;
+    for (unsigned i = 0; i < pipe->used && total < size && !*packet; i++) {
+        const struct slot *slot = slot_at(pipe, i);
+        total += slot->end - slot->start;
+        *packet = slot->packet;
+    }
+    return *packet ? total : MIN(total, size);
+}
+
+static long drain(struct file *file, struct io *io)
+{
+    const struct pipe *pipe = pipe_of(file);
+    long done = 0;
+    for (bool packet = false; pipe->used && io->remaining && !packet;) {
+        size_t used = measure_read(pipe, MIN(io->remaining, STAGED_BYTES), &packet);
+        struct io gathered = io_local(NULL, staging, MIN(used, io->remaining));
+        long size = pipe_peek(file, &gathered, 0);
+        long given = io_give(io, staging, (size_t)size);
+        if (given < 0)
+            return done ? done : given;
+        pipe_discard(file, given == size ? used : (size_t)given);
+        done += given;
+    }
+    return done;
+}
+
+static long pipe_read(struct file *file, struct io *io, int64_t *position)
+{
+    const struct pipe *pipe = pipe_of(file);
+    while (io->remaining && !pipe->used && pipe->writers)
+        TRY(file_wait(file, io, READABLE | POLLHUP));
+    return drain(file, io);
 }
 
 /* Puts the write's odd bytes into the last page if they all fit, which keeps a small write in one piece. */
@@ -140,21 +143,33 @@ static long extend_last_slot(struct pipe *pipe, struct io *io)
     if (!pipe->used || !size)
         return 0;
     struct slot *slot = slot_at(pipe, pipe->used - 1);
-    return slot->packet || slot->end + size > PAGE_BYTES ? 0 : fill_slot(pipe, slot, io, size);
+    if (slot->packet || slot->end + size > PAGE_BYTES)
+        return 0;
+    if (io_take(io, slot->page + slot->end, size) != (long)size)
+        return -EFAULT;
+    slot->end += size;
+    pipe->bytes += size;
+    return (long)size;
 }
 
-static long append_slot(struct pipe *pipe, struct io *io, bool packet)
+static long append_slots(struct file *file, struct io *io)
 {
-    struct slot *slot = slot_at(pipe, pipe->used);
-    *slot = (struct slot){.page = ledger_alloc_raw(pipe->ledger, PAGE_BYTES), .packet = packet};
-    if (!slot->page)
-        return -ENOMEM;
-    long size = fill_slot(pipe, slot, io, MIN(io->remaining, PAGE_BYTES));
-    if (size < 0)
-        ledger_free(pipe->ledger, slot->page);
-    else
-        pipe->used++;
-    return size;
+    struct pipe *pipe = pipe_of(file);
+    size_t wanted = MIN(MIN(io->remaining, pipe_room(file)), STAGED_BYTES);
+    struct io ahead = *io;
+    size_t size = (size_t)TRY(io_take(&ahead, staging, wanted));
+    if (size < wanted)
+        size = PAGE_DOWN(size);
+    size_t done = 0;
+    for (char *page; done < size && (page = ledger_alloc_raw(pipe->ledger, PAGE_BYTES));) {
+        size_t step = MIN(size - done, PAGE_BYTES);
+        memcpy(page, staging + done, step);
+        *slot_at(pipe, pipe->used++) = (struct slot){page, 0, step, file->flags & O_DIRECT};
+        done += step;
+    }
+    pipe->bytes += done;
+    io_skip(io, done);
+    return done ? (long)done : size ? -ENOMEM : -EFAULT;
 }
 
 /* Moves some bytes, or waits for the chance to. */
@@ -170,7 +185,7 @@ static long write_step(struct file *file, struct io *io, bool first)
     if (!moved && is_full(pipe))
         return file_wait(file, io, WRITABLE | POLLERR);
     if (!moved)
-        moved = TRY(append_slot(pipe, io, file->flags & O_DIRECT));
+        moved = TRY(append_slots(file, io));
     if (!io->remaining || is_full(pipe))
         wait_queue_wake(&pipe->queue, READABLE);
     return moved;

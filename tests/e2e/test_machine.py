@@ -88,3 +88,13 @@ def test_psutil_lists_sockets_as_it_does_natively(glovebox):
             print(row.family, row.type, row.status, row.laddr == each.getsockname(), bool(row.raddr))
     """
     assert glovebox.run(code).ok() == glovebox.native(code).ok()
+
+
+def test_programs_that_look_for_extended_attributes_do_without(glovebox):
+    code = """
+        import shutil, subprocess
+        shutil.copy2(__file__, "copy")
+        subprocess.run(["ls", "-l", "copy"], check=True)
+    """
+    done = glovebox.run(code)
+    assert done.ok().endswith(" copy\n") and done.stderr == ""

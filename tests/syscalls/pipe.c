@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 enum { CAPACITY = 65536 };
@@ -135,6 +136,17 @@ TEST(a_bad_buffer_loses_nothing)
     put_text(ends.writer, "kept");
     FAILS(syscall(SYS_read, ends.reader, UNMAPPED, 4), EFAULT);
     ck_assert_str_eq(get_text(ends.reader), "kept");
+}
+
+TEST(a_buffer_that_ends_early_moves_the_pages_before_the_end)
+{
+    struct ends ends = pipe_ends(0);
+    char *pages = OK(mmap(NULL, 3 * PIPE_BUF, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    OK(mprotect(pages + 2 * PIPE_BUF, PIPE_BUF, PROT_NONE));
+    FAILS(write(ends.writer, pages + 2 * PIPE_BUF - 5, 10), EFAULT);
+    ck_assert_int_eq(write(ends.writer, pages, 3 * PIPE_BUF), 2 * PIPE_BUF);
+    ck_assert_int_eq(read(ends.reader, pages + PIPE_BUF, 2 * PIPE_BUF), PIPE_BUF);
+    ck_assert_int_eq(unread(ends.reader), PIPE_BUF);
 }
 
 TEST(the_capacity_is_a_power_of_two_that_holds_the_contents)

@@ -163,7 +163,9 @@ TEST(affinity_narrows_and_names_the_core)
         CPU_ZERO(&one);
         CPU_SET(core, &one);
         OK(sched_setaffinity(0, sizeof one, &one));
-        ck_assert_int_eq(sched_getcpu(), core);
+        int running_on;
+        OK(syscall(SYS_getcpu, &running_on, NULL, NULL));
+        ck_assert_int_eq(running_on, core);
     }
     pid_t child = child_pausing();
     OK(sched_getaffinity(child, sizeof all, &all));
