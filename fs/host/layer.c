@@ -10,9 +10,10 @@
 
 #include <string.h>
 
-/* A trip costs about as much as listing ten names, and a name takes about 32 bytes of a folder's size. The
- * cap bounds the misses that a folder remembers. */
-enum { FOLDER_BYTES_PER_TRIP = 512, MIN_TRIPS = 8, MAX_TRIPS = 256 };
+/* A trip costs about as much as listing ten names, and a name takes about 32 bytes of a folder's size. A
+ * folder of one block, as a Python package's is, seldom comes near filling it. The cap bounds the misses that
+ * a folder remembers. */
+enum { FOLDER_BYTES_PER_TRIP = 512, ONE_BLOCK = 4096, MAX_TRIPS = 256 };
 
 static int set_origin(struct folder *folder, const char *path, uint64_t trips)
 {
@@ -30,7 +31,7 @@ int host_attach_root(struct fs *fs)
 static struct inode *make_folder(struct fs *fs, const struct view_entry *entry, const char *path)
 {
     AUTO_INODE inode = folder_create(fs, entry->mode & ALLPERMS);
-    uint64_t trips = MIN(MAX(entry->size / FOLDER_BYTES_PER_TRIP, MIN_TRIPS), MAX_TRIPS);
+    uint64_t trips = entry->size <= ONE_BLOCK ? 1 : MIN(entry->size / FOLDER_BYTES_PER_TRIP, MAX_TRIPS);
     if (entry->flags & VIEW_ENTRY_MADE_UP)
         trips = 0;
     return inode && !set_origin(CONTAINER_OF(inode, struct folder, inode), path, trips) ? TAKE(inode) : NULL;

@@ -124,7 +124,7 @@ END_TEST
 
 TEST(answers_and_misses_are_asked_for_once)
 {
-    start_with_many(100);
+    start_with_many(400);
     ck_assert_int_eq(test_tree_stat(&tree, "/lib", NULL), 0);
     int before = tree.trips;
     for (int i = 0; i < 3; i++) {

@@ -184,3 +184,19 @@ TEST(a_sentry_that_never_reads_does_not_stall_the_broker)
     view_destroy(view);
 }
 END_TEST
+
+TEST(requests_can_wander_among_deep_and_shallow_folders)
+{
+    start(0);
+    host_file_with("shown/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/file", "", 0644);
+    host_file_with("shown/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/ab/other", "", 0644);
+    for (int i = 0; i < 2; i++) {
+        ck_assert_int_eq(ask(VIEW_OPEN, "/shown/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/file"), 0);
+        ck_assert_int_eq(ask(VIEW_OPEN, "/shown/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/ab/other"), 0);
+        ck_assert_int_eq(ask(VIEW_OPEN, "/shown/a/missing/file"), -ENOENT);
+        ck_assert_int_eq(ask(VIEW_OPEN, "/shown/inner/file"), 0);
+        ck_assert_int_eq(ask(VIEW_OPEN, "/shown/innermost/file"), -ENOENT);
+    }
+    view_destroy(view);
+}
+END_TEST

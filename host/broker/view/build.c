@@ -63,9 +63,8 @@ struct view *view_create(void)
 
 void view_forget_recent(struct view *view)
 {
-    if (view->has_recent)
-        scope_close(&view->recent.fd);
-    view->has_recent = false;
+    while (view->recent_count)
+        scope_close(&view->recent[--view->recent_count].spot.fd);
 }
 
 static void clear(struct node *node)

@@ -33,15 +33,20 @@ struct spot {
     struct stat stat; /* of `fd` */
 };
 
+enum { MAX_RECENT_FOLDERS = 16 };
+
 struct view {
     struct node root;
     struct node *newest;
     struct timespec created; /* the time of what is made up */
 
-    /* The folder of the last request, as the next is likely to be about the same one. */
-    struct spot recent;
+    /* The folder of the last request and its ancestors, as the next is likely to be nearby. */
+    struct {
+        struct spot spot;
+        size_t path_length;
+    } recent[MAX_RECENT_FOLDERS];
+    size_t recent_count;
     char recent_path[PATH_MAX];
-    bool has_recent;
 };
 
 const struct node *node_child(const struct node *folder, const char *name);

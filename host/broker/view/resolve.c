@@ -56,35 +56,45 @@ static int enter(const struct spot *outer, const char *name, struct spot *spot)
     return 0;
 }
 
-/* Makes the view's recent spot an ancestor of the path, and gives the length of the ancestor's path. */
-static long start_near(struct view *view, const char *path)
+/* With no room left, the spot takes the place of its parent. */
+static void remember(struct view *view, const struct spot *spot, size_t path_length)
 {
-    size_t length = strlen(view->recent_path);
-    if (view->has_recent && !strncmp(path, view->recent_path, length) &&
-        (!path[length] || path[length] == '/'))
-        return (long)length;
-    view_forget_recent(view);
-    TRY(enter_node(&view->root, &view->recent));
-    view->has_recent = true;
-    view->recent_path[0] = '\0';
+    if (view->recent_count == COUNT_OF(view->recent))
+        scope_close(&view->recent[--view->recent_count].spot.fd);
+    view->recent[view->recent_count].spot = *spot;
+    view->recent[view->recent_count++].path_length = path_length;
+}
+
+/* Leaves only the path's ancestors among the recent folders, the root at least. */
+static int keep_ancestors(struct view *view, const char *path)
+{
+    for (; view->recent_count; scope_close(&view->recent[--view->recent_count].spot.fd)) {
+        size_t length = view->recent[view->recent_count - 1].path_length;
+        if (!strncmp(path, view->recent_path, length) && (!path[length] || path[length] == '/'))
+            return 0;
+    }
+    struct spot root;
+    TRY(enter_node(&view->root, &root));
+    remember(view, &root, 0);
     return 0;
 }
 
 int view_find_folder(struct view *view, const char *path, const struct spot **spot)
 {
-    for (size_t done = (size_t)TRY((int)start_near(view, path)); path[done];) {
+    TRY(keep_ancestors(view, path));
+    memcpy(view->recent_path, path, strlen(path) + 1);
+    for (;;) {
+        size_t done = view->recent[view->recent_count - 1].path_length;
+        *spot = &view->recent[view->recent_count - 1].spot;
+        if (!path[done])
+            return 0;
         char name[NAME_MAX + 1];
         size_t length = strcspn(path + done + 1, "/");
         *(char *)mempcpy(name, path + done + 1, length) = '\0';
         struct spot inner;
-        TRY(enter(&view->recent, name, &inner));
-        scope_close(&view->recent.fd);
-        view->recent = inner;
-        *(char *)mempcpy(view->recent_path + done, path + done, length + 1) = '\0';
-        done += length + 1;
+        TRY(enter(*spot, name, &inner));
+        remember(view, &inner, done + 1 + length);
     }
-    *spot = &view->recent;
-    return 0;
 }
 
 static struct stat made_up_stat(const struct view *view, mode_t mode)
