@@ -22,7 +22,9 @@ struct config {
     struct limits limits;
     enum platform_kind platform;
     bool trace;
-    bool collect;       /* send the working folder's changes back at the end */
+    bool collect; /* send the working folder's changes back at the end */
+
+    /* These come later than the rest, with the input files. */
     char **arguments;   /* NULL-terminated; the first is looked up on the guest's PATH if it has no slash */
     char **environment; /* NULL-terminated */
     char **exposed;     /* NULL-terminated: host files inside the working folder, by their paths from it */

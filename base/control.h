@@ -1,6 +1,6 @@
 /* The messages on CHANNEL_CONTROL. Each is a header and a body, in this order:
  *
- *   to the sentry:  CONFIG DATA...   entries   DONE
+ *   to the sentry:  CONFIG   COMMAND DATA...   entries   DONE
  *   to the broker:  TRACE...   NOTE...   OUTCOME   entries   DONE
  *
  * Entries carry files into and out of the working folder. An entry's body is its path from that folder,
@@ -10,7 +10,8 @@
 #include "base/outcome.h"
 
 enum control_kind {
-    CONTROL_CONFIG = 1, /* struct config_body; `size` bytes of DATA follow, which are its strings */
+    CONTROL_CONFIG = 1, /* struct config_body: all that the sentry needs to build its jail */
+    CONTROL_COMMAND,    /* struct command_body; `size` bytes of DATA follow, which are its strings */
     CONTROL_DATA,       /* to the broker, only the last of a file may be shorter than CONTROL_BODY_MAX */
     CONTROL_FOLDER,
     CONTROL_FILE,    /* `detail` is the mode; to the broker, `size` bytes follow */
@@ -43,6 +44,9 @@ struct control_message {
 struct config_body {
     struct limits limits;
     uint32_t platform, trace, collect;
+};
+
+struct command_body {
     uint32_t argument_count, environment_count, exposed_count;
 };
 

@@ -183,6 +183,17 @@ static void conclude(struct broker *broker, int wait_status)
     }
 }
 
+void broker_configure(const struct launched_sentry *sentry, const struct request *request)
+{
+    struct config_body body = {.limits = request_limits(request),
+                               .platform = request->platform,
+                               .trace = request->trace != NULL,
+                               .collect = request->out != NULL};
+    struct control_message message;
+    control_fill(&message, (struct control_header){.kind = CONTROL_CONFIG}, &body, sizeof body);
+    control_send(sentry->channels[CHANNEL_CONTROL - CHANNEL_FIRST], &message, 0);
+}
+
 void broker_run(struct launched_sentry *sentry, const struct job *job, const struct caller_fds *caller,
                 struct run_result *result)
 {

@@ -12,6 +12,10 @@ struct caller_fds {
     int signals; /* a signalfd, or -1: the first signal stops the run in good order, and a second at once */
 };
 
+/* Call right after the launch, so that the sentry builds its jail while the job is prepared. If the sentry
+ * has died, broker_run says so. */
+void broker_configure(const struct launched_sentry *sentry, const struct request *request);
+
 /* Returns when the sentry has been reaped and the output delivered. `result` is zeroed but for its
  * outcome's platform. */
 void broker_run(struct launched_sentry *sentry, const struct job *job, const struct caller_fds *caller,

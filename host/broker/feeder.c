@@ -11,7 +11,7 @@
 /* After this many, the loop gets a turn. */
 enum { MESSAGES_PER_TURN = 16 };
 
-static int fill_config(struct feeder *feeder)
+static int fill_command(struct feeder *feeder)
 {
     const struct job *job = feeder->job;
     const struct strings *lists[] = {&job->arguments, &job->environment, &job->exposed};
@@ -25,15 +25,11 @@ static int fill_config(struct feeder *feeder)
         for (size_t i = 0; i < lists[list]->count; i++)
             end = stpcpy(end, lists[list]->items[i]) + 1;
 
-    struct config_body body = {.limits = job->limits,
-                               .platform = job->platform,
-                               .trace = job->trace_fd >= 0,
-                               .collect = job->out_fd >= 0,
-                               .argument_count = (uint32_t)job->arguments.count,
-                               .environment_count = (uint32_t)job->environment.count,
-                               .exposed_count = (uint32_t)job->exposed.count};
+    struct command_body body = {.argument_count = (uint32_t)job->arguments.count,
+                                .environment_count = (uint32_t)job->environment.count,
+                                .exposed_count = (uint32_t)job->exposed.count};
     control_fill(&feeder->message,
-                 (struct control_header){.kind = CONTROL_CONFIG, .size = feeder->strings_size}, &body,
+                 (struct control_header){.kind = CONTROL_COMMAND, .size = feeder->strings_size}, &body,
                  sizeof body);
     return 0;
 }
@@ -101,7 +97,7 @@ static int fill_contents(struct feeder *feeder)
 static int fill_next(struct feeder *feeder)
 {
     if (!feeder->strings)
-        return fill_config(feeder);
+        return fill_command(feeder);
     if (feeder->strings_sent < feeder->strings_size)
         return fill_strings(feeder);
     if (feeder->source.fd >= 0 && TRY(fill_contents(feeder)))

@@ -1,4 +1,4 @@
-/* Sends a job's configuration and input files to the sentry, as fast as it takes them. It never waits,
+/* Sends a job's command and input files to the sentry, as fast as it takes them. It never waits,
  * because the sentry asks for host files in the meantime, and an input may be a pipe. */
 #pragma once
 

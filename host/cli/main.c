@@ -46,6 +46,7 @@ static void run(const struct request *request, struct run_result *result)
         (void)PROBLEM(&result->problem, "%s: %s", cause, strerror(-error));
         return;
     }
+    broker_configure(&sentry, request);
     CLEANUP(job_free) struct job job;
     if (job_prepare(&job, request, &result->problem) < 0) {
         sentry_finish(&sentry);

@@ -198,11 +198,7 @@ static int open_files(struct job *job, const struct request *request, struct pro
 
 int job_prepare(struct job *job, const struct request *request, struct problem *problem)
 {
-    *job = (struct job){.limits = request_limits(request),
-                        .platform = request->platform,
-                        .stdin_fd = -1,
-                        .out_fd = -1,
-                        .trace_fd = -1};
+    *job = (struct job){.limits = request_limits(request), .stdin_fd = -1, .out_fd = -1, .trace_fd = -1};
     struct python found;
     struct problem ignored = {0};
     bool needed = request->python || request->source != SOURCE_PROGRAM;

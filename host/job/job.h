@@ -7,7 +7,6 @@
 
 struct job {
     struct limits limits;
-    enum platform_kind platform;
     struct strings arguments, environment, exposed; /* as in struct config */
     struct strings warnings;                        /* for the user; raw text */
     struct view *view;

@@ -87,7 +87,7 @@ static int visit(struct walk *walk)
     size_t length = strlen(walk->path);
     if (is_exposed(walk))
         return 0;
-    if (length >= PATH_MAX)
+    if (length + sizeof "/" > PATH_MAX)
         return send_entry(walk, CONTROL_LEFT, LEFT_PATH_TOO_LONG, 0);
     if (open_entry(walk, &file, &stat) < 0)
         return send_entry(walk, CONTROL_LEFT, LEFT_UNREADABLE, 0);

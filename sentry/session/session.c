@@ -45,7 +45,7 @@ static int receive_strings(struct session *session, size_t size)
     return 0;
 }
 
-static int split_strings(struct session *session, const struct config_body *body, size_t size)
+static int split_strings(struct session *session, const struct command_body *body, size_t size)
 {
     struct config *config = &session->kernel->config;
     char ***lists[] = {&config->arguments, &config->environment, &config->exposed};
@@ -68,18 +68,30 @@ static int split_strings(struct session *session, const struct config_body *body
     return 0;
 }
 
-static int receive_config(struct session *session)
+static int receive_body(struct session *session, enum control_kind kind, void *body, size_t size)
 {
     struct control_message *message = &session->message;
-    struct config_body body;
     TRY(control_receive(CHANNEL_CONTROL, message, 0));
-    if (message->header.kind != CONTROL_CONFIG || message->body_size != sizeof body)
+    if (message->header.kind != kind || message->body_size != size)
         return -EPROTO;
-    memcpy(&body, message->body, sizeof body);
+    memcpy(body, message->body, size);
+    return 0;
+}
+
+static int receive_config(struct session *session)
+{
+    struct config_body body;
+    TRY(receive_body(session, CONTROL_CONFIG, &body, sizeof body));
     session->kernel->config = (struct config){
         .limits = body.limits, .platform = body.platform, .trace = body.trace, .collect = body.collect};
+    return 0;
+}
 
-    size_t size = message->header.size;
+static int receive_command(struct session *session)
+{
+    struct command_body body;
+    TRY(receive_body(session, CONTROL_COMMAND, &body, sizeof body));
+    size_t size = session->message.header.size;
     TRY(receive_strings(session, size));
     return split_strings(session, &body, size);
 }
@@ -150,6 +162,11 @@ int session_open(struct kernel *kernel)
 int session_prepare(struct kernel *kernel, struct file *streams[3])
 {
     struct session *session = kernel->session;
+    int result = receive_command(session);
+    if (result < 0) {
+        kernel_fail(kernel, 125, "cannot receive the command: %s", strerrordesc_np(-result));
+        return result;
+    }
     TRY(session_receive_inputs(session));
     session->streams = streams_create(kernel, CHANNEL_STREAMS, streams);
     if (session->streams)

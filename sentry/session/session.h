@@ -3,12 +3,13 @@
 
 #include "sentry/kernel.h"
 
-/* Receives kernel->config and sets kernel->session. Runs before the jail is complete, and before
- * kernel->fs exists. */
+/* Receives kernel->config, all but its strings, and sets kernel->session. Runs before the jail is complete,
+ * and before kernel->fs exists. */
 int session_open(struct kernel *kernel);
 
-/* Copies the script and the --in files into the working folder, and makes standard input, output and
- * error, of which the caller then owns one reference each. On failure it has called kernel_fail. */
+/* Receives the strings, copies the script and the --in files into the working folder, and makes standard
+ * input, output and error, of which the caller then owns one reference each. On failure it has called
+ * kernel_fail. */
 int session_prepare(struct kernel *kernel, struct file *streams[3]);
 
 /* For the report. `target` is the guest's text. */

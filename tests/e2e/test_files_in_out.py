@@ -158,3 +158,10 @@ def test_a_mount_is_read_only_and_never_comes_out(glovebox):
     assert (done.status, done.stdout) == (2, "rows\n" * 3)
     assert tree(folder) == {"table": b"rows\n"}
     assert tree(glovebox.folder / "out") == {}
+
+
+def test_folders_too_deep_to_name_are_left_with_a_message(glovebox):
+    code = "import os\nfor _ in range(20): os.mkdir('d' * 255); os.chdir('d' * 255)"
+    done = glovebox.run(code, "--out", "out")
+    assert (done.status, [entry["reason"] for entry in done.report["files_left"]]) == (0, ["path_too_long"])
+    assert "too deep" in done.stderr
