@@ -55,7 +55,7 @@ add_custom_command(
           -Wl,-T,${PROJECT_SOURCE_DIR}/platform/vdso/vdso.lds,-soname,linux-vdso.so.1
           -Wl,--hash-style=both,--eh-frame-hdr,--build-id=none,-z,max-page-size=4096
           ${PROJECT_SOURCE_DIR}/platform/vdso/vdso.S
-  DEPENDS platform/vdso/vdso.S platform/vdso/vdso.lds platform/stub/layout.h)
+  DEPENDS platform/vdso/vdso.S platform/vdso/vdso.lds)
 set_source_files_properties(platform/vdso_image.S PROPERTIES
   OBJECT_DEPENDS ${PROJECT_BINARY_DIR}/vdso.so COMPILE_OPTIONS -Wa,-I${PROJECT_BINARY_DIR})
 

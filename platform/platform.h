@@ -45,7 +45,7 @@ struct platform_options {
     struct loop *loop;
     struct ledger *ledger;
     struct host_facts host;
-    unsigned cpus, max_tasks;
+    unsigned max_tasks;
     const struct sock_fprog *mapper_filter, *guest_filter;
     bool confined; /* a PID namespace holds the sandbox, so calls that name a pid are allowed */
     /* Sleeps until caller_wake, whatever signals are pending. An error gives up on the context. */

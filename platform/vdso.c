@@ -17,7 +17,6 @@ enum { TABLE_OFFSET = 0x800 };
 
 struct vdso_table {
     guest_addr functions[COUNT_OF(forwarded)];
-    uint64_t cpus;
 };
 
 struct host_vdso host_vdso_find(void)
@@ -59,9 +58,9 @@ static uintptr_t host_symbol(const char *name)
     return 0;
 }
 
-int vdso_create(const struct host_vdso *host, guest_addr place, unsigned cpus, size_t *size)
+int vdso_create(const struct host_vdso *host, guest_addr place, size_t *size)
 {
-    struct vdso_table table = {.cpus = cpus};
+    struct vdso_table table = {0};
     for (size_t i = 0; place && i < COUNT_OF(forwarded); i++) {
         uintptr_t symbol = host_symbol(forwarded[i]);
         table.functions[i] = symbol ? symbol - host->parts[0].start + place : 0;

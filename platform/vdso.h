@@ -15,4 +15,4 @@ struct host_vdso {
 struct host_vdso host_vdso_find(void);
 
 /* A memfd with the guests' vDSO, given where the host's starts in a guest process; 0 if it has none. */
-int vdso_create(const struct host_vdso *host, guest_addr place, unsigned cpus, size_t *size);
+int vdso_create(const struct host_vdso *host, guest_addr place, size_t *size);

@@ -42,7 +42,6 @@ static int build_walls(struct kernel *kernel, const struct host_facts *host, con
         .loop = &kernel->loop,
         .ledger = &kernel->ledger,
         .host = *host,
-        .cpus = limits->cpus,
         .max_tasks = limits->pids,
         .mapper_filter = &mapper_filter,
         .guest_filter = &guest_filter,

@@ -183,8 +183,7 @@ int origin_start(struct platform *platform, const char **problem)
     mapper_attach(platform->origin, id);
     TRY(host_result(ptrace(PTRACE_CONT, id, 0, 0)));
 
-    platform->vdso_fd =
-        TRY(vdso_create(vdso, handshake->host_vdso, platform->options.cpus, &platform->vdso_size));
+    platform->vdso_fd = TRY(vdso_create(vdso, handshake->host_vdso, &platform->vdso_size));
     munmap(handshake, PAGE_BYTES);
     return (int)TRY(mapper_wait(platform->origin));
 }

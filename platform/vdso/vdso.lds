@@ -28,7 +28,7 @@ VERSION
 {
     LINUX_2.6 {
     global:
-        __vdso_*; clock_gettime; clock_getres; gettimeofday; time; getcpu;
+        __vdso_*; clock_gettime; clock_getres; gettimeofday; time;
     local:
         *;
     };
