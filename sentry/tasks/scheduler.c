@@ -63,7 +63,7 @@ int scheduler_await_context(struct caller *owner)
 
 void task_interrupt(struct task *task)
 {
-    if (task->state == TASK_IN_GUEST)
+    if (task->context)
         context_interrupt(task->context);
     if (task->state != TASK_IN_GUEST || task->dying)
         scheduler_wake(task);
