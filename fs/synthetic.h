@@ -51,7 +51,7 @@ struct synthetic_ops {
     int (*store)(const struct synthetic_node *node, struct caller *caller, const char *data, size_t size);
 
     /* Makes a link magic: a walk lands on this file, of any kind, and readlink gives its name. The caller
-     * gets one reference. */
+     * gets one reference. A mode of 0700 is narrowed to the file's access mode, as in /proc/PID/fd. */
     int (*jump)(const struct synthetic_node *link, struct caller *caller, struct file **file);
 
     /* Optional, for a file with operations of its own. fs sets its dentry. */

@@ -62,6 +62,15 @@ static int make_link(struct fs *fs, const struct synthetic_node *node, struct ca
     return result;
 }
 
+static mode_t mode_of(const struct synthetic_node *node, struct caller *caller)
+{
+    AUTO_FILE file = NULL;
+    if (node->mode != (S_IFLNK | S_IRWXU) || !node->ops->jump || node->ops->jump(node, caller, &file))
+        return node->mode;
+    return S_IFLNK | (file_readable(file) ? S_IRUSR | S_IXUSR : 0) |
+           (file_writable(file) ? S_IWUSR | S_IXUSR : 0);
+}
+
 static int make_inode(struct fs *fs, const struct synthetic_node *node, struct caller *caller,
                       struct inode **made)
 {
@@ -69,7 +78,7 @@ static int make_inode(struct fs *fs, const struct synthetic_node *node, struct c
     if (S_ISLNK(node->mode) && !node->ops->jump)
         TRY(make_link(fs, node, caller, &inode));
     else
-        inode = inode_create(fs, sizeof(struct synthetic_inode), &node_ops, node->mode);
+        inode = inode_create(fs, sizeof(struct synthetic_inode), &node_ops, mode_of(node, caller));
     if (!inode)
         return -ENOMEM;
     if (inode->ops == &node_ops)
