@@ -63,3 +63,17 @@ def test_standard_streams_open_by_name(glovebox):
     """
     done = glovebox.run(code, stdin="text")
     assert (done.ok(), done.stderr) == ("text", "text")
+
+
+def test_fchmodat2_takes_flags(glovebox):
+    """It is not among the syscall tests because Linux has had it only since 6.6."""
+    code = """
+        import ctypes, errno, os
+        libc = ctypes.CDLL(None, use_errno=True)
+        fd = os.open("file", os.O_CREAT)
+        os.symlink("file", "link")
+        for start, path, flags in (fd, b"", 0x1000), (-100, b"link", 0x100), (-100, b"file", 1):
+            print(libc.syscall(452, start, path, 0o600, flags) and errno.errorcode[ctypes.get_errno()])
+        print(oct(os.stat("file").st_mode))
+    """
+    assert glovebox.run(code).ok().split() == ["0", "ENOTSUP", "EINVAL", "0o100600"]

@@ -151,6 +151,7 @@ TEST(descriptor_links_lead_to_the_open_file)
     ck_assert_str_eq(text_at(descriptor_link(file)), "text");
 
     OK(pipe(ends));
+    ck_assert_int_eq(status_at(descriptor_link(ends[0])).st_mode, S_IFLNK | 0500);
     ck_assert_int_eq(
         write(OK(open(descriptor_link(ends[1]), O_WRONLY | O_CREAT | O_TRUNC, 0644)), "piped", 5), 5);
     ck_assert_str_eq(text_at(descriptor_link(ends[0])), "piped");

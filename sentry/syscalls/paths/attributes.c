@@ -3,11 +3,18 @@
 
 #include <sys/time.h>
 
+long sys_fchmodat2(struct task *task, int folder, guest_addr path, mode_t mode, int flags)
+{
+    if (flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
+        return -EINVAL;
+    AUTO_DENTRY dentry = NULL;
+    TRY(find_by_path(task, folder, path, flags, &dentry));
+    return dentry_chmod(dentry, &task->caller, mode);
+}
+
 long sys_fchmodat(struct task *task, int folder, guest_addr path, mode_t mode)
 {
-    AUTO_DENTRY dentry = NULL;
-    TRY(find_by_path(task, folder, path, 0, &dentry));
-    return dentry_chmod(dentry, &task->caller, mode);
+    return sys_fchmodat2(task, folder, path, mode, 0);
 }
 
 long sys_chmod(struct task *task, guest_addr path, mode_t mode)
