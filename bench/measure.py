@@ -41,10 +41,14 @@ def adopt_orphans() -> None:
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def reaped_cpu() -> float:
+def reap_orphans() -> None:
     with contextlib.suppress(ChildProcessError):
         while True:
             os.wait()
+
+
+def reaped_cpu() -> float:
+    reap_orphans()
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 
@@ -128,6 +132,7 @@ def pss(pids: list[int]) -> int | None:
 
 def idle(runner: Runner, job: Job, environment: dict[str, str]) -> Idle:
     """`job` prints a line, then waits for the end of its input."""
+    reap_orphans()
     pipe = subprocess.PIPE
     with (
         workplace(job, environment) as (home, variables),
