@@ -66,7 +66,7 @@ static long transfer(struct io *io, char *to, const char *from, size_t size)
         size_t moved = run;
         if (io->local && to)
             memcpy(to + done, io->local + io->current.base, run);
-        else if (io->local)
+        else if (io->local && from)
             memcpy(io->local + io->current.base, from + done, run);
         else if (to)
             moved = io->caller->ops->read(io->caller, to + done, io->current.base, run);

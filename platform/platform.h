@@ -55,7 +55,7 @@ struct platform_options {
 
 /* Starts the process from which all spaces descend. Call it before the sentry's filter is on. On failure
  * `*problem` names the cause. */
-int platform_create(const struct platform_options *options, struct platform **platform, const char **problem);
+int platform_create(const struct platform_options *options, struct platform **result, const char **problem);
 
 /* `trap` gives way to `ptrace` where the host has no seccomp listener to spare. */
 enum platform_kind platform_kind(const struct platform *platform);
@@ -90,7 +90,7 @@ void platform_shutdown(struct platform *platform);
 /* ---- Spaces ---- */
 
 int space_create(struct platform *platform, struct space **space); /* empty */
-int space_fork(struct space *parent, struct space **space);
+int space_fork(struct space *parent, struct space **result);
 
 /* Kills the host process. Its contexts have been destroyed. */
 void space_destroy(struct space *space);
@@ -165,7 +165,7 @@ struct event {
 
 /* The new context is stopped, with its vector registers in their initial state. `owner` is woken when it
  * stops, and blocks in the calls below that say so. */
-int context_create(struct space *space, struct caller *owner, struct context **context);
+int context_create(struct space *space, struct caller *owner, struct context **result);
 void context_destroy(struct context *context);
 
 /* The sentry's copy, to read and change while the context is stopped. */

@@ -4,7 +4,7 @@
 #include "platform/host/state.h"
 
 /* A space with an order page and no process yet. */
-int space_allocate(struct platform *platform, struct space **space);
+int space_allocate(struct platform *platform, struct space **result);
 
 void space_signal(struct space *space, int number);
 

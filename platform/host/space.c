@@ -21,7 +21,7 @@ int space_allocate(struct platform *platform, struct space **result)
         return -ENOMEM;
     space->platform = platform;
     int error = mapper_init(space);
-    if (error) {
+    if (error < 0) {
         ledger_free(ledger, space);
         return error;
     }

@@ -13,8 +13,8 @@ struct memory {
     struct kernel *kernel;
     struct list link; /* in kernel->memories */
     struct space *space;
-    int owner;         /* the process that its CPU time counts for */
-    struct tree traps; /* belongs to sentry/hot_sites.h */
+    int owner;            /* the process that its CPU time counts for */
+    struct tree traps;    /* belongs to sentry/hot_sites.h */
     uint64_t faults_seen; /* belongs to sentry/budget.h */
 
     struct file *executable;

@@ -46,7 +46,9 @@ long sys_exit_group(struct task *task, int code)
 /* 0 is the caller's, and any thread's id names its process. */
 static struct process *process_named(struct task *task, int id)
 {
-    struct task *named = id ? task_find(task->kernel, id) : task;
+    if (!id)
+        return task->process;
+    struct task *named = task_find(task->kernel, id);
     return named ? named->process : process_find(task->kernel, id);
 }
 

@@ -17,7 +17,7 @@ void task_release(struct task *task);
 void task_free(struct task *task);
 
 /* The body of a task's fiber. */
-void task_run(void *task);
+void task_run(void *argument);
 
 /* Ends the current task. */
 _Noreturn void task_end(struct task *task);
