@@ -78,7 +78,7 @@ int space_create(struct platform *platform, struct space **space)
     return 0;
 }
 
-int space_fork(struct space *parent, struct space **space)
+int space_fork(struct space *parent, struct space **result)
 {
     return 0;
 }
