@@ -37,7 +37,8 @@ struct spinner {
     bool on;
     cpu_set_t allowed;
     unsigned host_cpus;
-    int guest_cpu;   /* of the last call */
+    int guest_cpu; /* of the last call */
+    int avoided_cpu;
     unsigned streak; /* calls that came close together */
     nanoseconds last_call, last_load_check, retry_at, backoff, spent;
 };

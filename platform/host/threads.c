@@ -9,10 +9,6 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-/* From Linux 6.6: the woken side of a ring or an answer runs on the waker's core. */
-#define NOTIFY_SET_FLAGS SECCOMP_IOW(4, __u64)
-#define NOTIFY_SYNCHRONOUS_WAKE 1UL
-
 static struct thread *find_thread(const struct platform *platform, int id)
 {
     return TREE_ENTRY(tree_find(&platform->threads, (uint64_t)id), struct thread, node);
@@ -69,6 +65,13 @@ void thread_answer(struct platform *platform, struct thread *thread)
     thread->ringing = false;
     /* This fails if a signal has interrupted the wait, and then the thread rings again. */
     ioctl(platform->listener.fd, SECCOMP_IOCTL_NOTIF_SEND, &(struct seccomp_notif_resp){.id = thread->bell});
+}
+
+void thread_answer_elsewhere(struct platform *platform, struct thread *thread)
+{
+    ioctl(platform->listener.fd, NOTIFY_SET_FLAGS, 0UL);
+    thread_answer(platform, thread);
+    ioctl(platform->listener.fd, NOTIFY_SET_FLAGS, NOTIFY_SYNCHRONOUS_WAKE);
 }
 
 bool thread_still_ringing(const struct platform *platform, const struct thread *thread)

@@ -12,8 +12,11 @@ void threads_listen(struct platform *platform, int listener);
 void thread_register(struct platform *platform, struct thread *thread, int id);
 void thread_unregister(struct platform *platform, struct thread *thread);
 
-/* Lets a thread that waits at the doorbell go on. */
+/* Lets a thread that waits at the doorbell go on, on this core. */
 void thread_answer(struct platform *platform, struct thread *thread);
+
+/* The same, on whichever core the host chooses. */
+void thread_answer_elsewhere(struct platform *platform, struct thread *thread);
 
 /* True if the thread is still waiting on its last ring. */
 bool thread_still_ringing(const struct platform *platform, const struct thread *thread);

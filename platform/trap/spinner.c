@@ -1,18 +1,20 @@
 #include "platform/trap/spinner.h"
 
+#include "platform/host/threads.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define CLOSE_CALLS (100 * MICROSECOND) /* a gap that extends a streak */
-#define PATIENCE (500 * MICROSECOND)    /* a silence that ends the watch */
+#define PATIENCE (2 * MILLISECOND)      /* a silence that ends the watch */
 #define SPIN_STEP (50 * MICROSECOND)    /* between looks at the rest of the event loop */
 #define PREEMPTED (400 * MICROSECOND)   /* a gap in our own clock that means someone else had the core */
 #define LOAD_INTERVAL (1 * MILLISECOND)
 #define MIN_BACKOFF (500 * MICROSECOND)
 #define MAX_BACKOFF (100 * MILLISECOND)
 
-enum { STREAK_TO_START = 8, GUEST_SPINS = 4000 };
+enum { STREAK_TO_START = 2, GUEST_SPINS = 8000 };
 
 void spinner_init(struct platform *platform)
 {
@@ -66,9 +68,12 @@ static bool core_to_spare(const struct platform *platform)
 
 static bool stop(struct platform *platform)
 {
-    if (platform->spinner.on)
+    struct spinner *spinner = &platform->spinner;
+    if (spinner->on) {
         platform->board->sentry_cpu = -1;
-    platform->spinner.on = false;
+        sched_setaffinity(0, sizeof spinner->allowed, &spinner->allowed);
+    }
+    spinner->on = false;
     return false;
 }
 
@@ -80,14 +85,24 @@ static bool back_off(struct platform *platform, nanoseconds now)
     return stop(platform);
 }
 
-/* The doorbell draws the sentry to the guest's core. The sentry is the one to move, as its cache is smaller.
- */
-static void leave_core(const struct spinner *spinner, int cpu)
+/* The sentry is the one to move, as its cache is smaller. It stays away, or the broker's answers would draw
+ * it back. */
+static bool avoid_core(struct spinner *spinner, int cpu)
 {
     cpu_set_t others = spinner->allowed;
     CPU_CLR((size_t)cpu, &others);
-    if (sched_setaffinity(0, sizeof others, &others) == 0)
-        sched_setaffinity(0, sizeof spinner->allowed, &spinner->allowed);
+    spinner->avoided_cpu = cpu;
+    return sched_setaffinity(0, sizeof others, &others) == 0;
+}
+
+void spinner_wake(struct platform *platform, struct thread *thread)
+{
+    if (platform->spinner.on)
+        thread_answer_elsewhere(platform, thread);
+    else
+        thread_answer(platform, thread);
+    if (!platform->spinner.on)
+        platform->spinner.guest_cpu = current_cpu();
 }
 
 static bool worth_spinning(struct platform *platform, nanoseconds now)
@@ -113,17 +128,13 @@ bool spinner_spin(struct platform *platform, bool (*arrived)(struct platform *pl
     if (!worth_spinning(platform, began))
         return false;
 
-    int cpu = current_cpu();
-    if (cpu == spinner->guest_cpu) {
-        if (spinner->on) {
-            spinner->streak = 0;
-            return stop(platform);
-        }
-        leave_core(spinner, cpu);
-        cpu = current_cpu();
+    if (!spinner->on || spinner->guest_cpu != spinner->avoided_cpu) {
+        if (!avoid_core(spinner, spinner->guest_cpu))
+            return back_off(platform, began);
         began = monotonic_now();
     }
     spinner->on = true;
+    int cpu = current_cpu();
     if (platform->board->sentry_cpu != cpu)
         platform->board->sentry_cpu = cpu;
 

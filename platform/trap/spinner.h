@@ -11,5 +11,8 @@ void spinner_init(struct platform *platform);
 /* A guest thread on this core has posted a call. */
 void spinner_note_call(struct platform *platform, int cpu);
 
+/* Answers a guest thread's ring: on this core, unless the sentry means to go on spinning here. */
+void spinner_wake(struct platform *platform, struct thread *thread);
+
 /* Spins for a short while if that pays, until `arrived` is true. False means that the sentry should sleep. */
 bool spinner_spin(struct platform *platform, bool (*arrived)(struct platform *platform));

@@ -104,7 +104,7 @@ static void rang(struct thread *thread, uint64_t sequence, int64_t result)
     if (posted(context))
         take_post(context);
     else
-        thread_answer(context->space->platform, thread);
+        spinner_wake(context->space->platform, thread);
 }
 
 static void reply(struct context *context, uint32_t command)
@@ -114,7 +114,7 @@ static void reply(struct context *context, uint32_t command)
     context_mark_running(context);
     context->box->state = STATE_REPLIED;
     if (context->thread.ringing)
-        thread_answer(platform, &context->thread);
+        spinner_wake(platform, &context->thread);
     else if (context->box->sleeping)
         platform->bell_expected = true;
 }

@@ -1,5 +1,6 @@
 /* The sentry's own filter. Nothing here takes a path, makes a socket, runs a program, or names a process
  * that is not already the sentry's child or tracee, unless a PID namespace confines it. */
+#include "platform/host_calls.h"
 #include "sentry/filters/rules.h"
 
 #include <fcntl.h>
@@ -24,6 +25,7 @@ static const struct rule sentry[] = {
     ALLOW(ioctl, "Hear the doorbell", IS_INT(1, SECCOMP_IOCTL_NOTIF_RECV)),
     ALLOW(ioctl, "Answer the doorbell", IS_INT(1, SECCOMP_IOCTL_NOTIF_SEND)),
     ALLOW(ioctl, "Confirm that a thread is asleep", IS_INT(1, SECCOMP_IOCTL_NOTIF_ID_VALID)),
+    ALLOW(ioctl, "Choose the core on which a thread wakes", IS_INT(1, NOTIFY_SET_FLAGS)),
     ALLOW(read, "Descriptors that it already holds"),
     ALLOW(write, "Descriptors that it already holds"),
     ALLOW(pread64, "File data, guest memory and usage"),
