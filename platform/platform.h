@@ -47,7 +47,8 @@ struct platform_options {
     struct host_facts host;
     unsigned max_tasks;
     const struct sock_fprog *mapper_filter, *guest_filter;
-    bool confined; /* a PID namespace holds the sandbox, so calls that name a pid are allowed */
+    bool every_call; /* must reach the sentry, even one that the stub could answer */
+    bool confined;   /* a PID namespace holds the sandbox, so calls that name a pid are allowed */
     /* Sleeps until caller_wake, whatever signals are pending. An error gives up on the context. */
     int (*await)(struct caller *owner);
     const struct prefetch (*prefetches)[PREFETCHES_PER_CALL]; /* SYSCALL_LIMIT rows */
@@ -69,6 +70,10 @@ bool platform_quiet(struct platform *platform);
 
 /* Time that the sentry has spent waiting on a core, which no guest is charged for. */
 nanoseconds platform_spin_time(const struct platform *platform);
+
+/* Counts the tasks that sleep, or are about to, on a private futex at this address in any space. While there
+ * are none, the stub answers a wake-up itself. So count one before reading the word. */
+void platform_count_sleepers(struct platform *platform, guest_addr address, int change);
 
 /* How many cores the host lets the sandbox use. */
 unsigned platform_host_cpus(const struct platform *platform);

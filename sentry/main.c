@@ -45,6 +45,7 @@ static int build_walls(struct kernel *kernel, const struct host_facts *host, con
         .max_tasks = limits->pids,
         .mapper_filter = &mapper_filter,
         .guest_filter = &guest_filter,
+        .every_call = kernel->config.trace,
         .confined = kernel->outcome.layers & LAYER_NAMESPACES,
         .await = scheduler_await_context,
         .prefetches = prefetches,

@@ -39,7 +39,9 @@ struct spinner {
     unsigned host_cpus;
     int guest_cpu; /* of the last call */
     int avoided_cpu;
-    unsigned streak; /* calls that came close together */
+    unsigned calls_to_sit_out;
+    unsigned busy_checks; /* in a row */
+    unsigned streak;      /* calls that came close together */
     nanoseconds last_call, last_load_check, retry_at, backoff, spent;
 };
 
@@ -118,7 +120,7 @@ struct context {
         struct window writes[16];
         uint32_t write_count, write_bytes;
         int timer;
-        bool has_timer, on_errand, bell_checked;
+        bool idle, has_timer, on_errand, bell_checked;
     } trap;
     struct {
         bool started, resume_wanted;

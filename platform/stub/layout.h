@@ -18,8 +18,11 @@
 #define BOARD_FSGSBASE   68
 #define BOARD_FEATURES   72
 #define BOARD_FILTER     80
+#define BOARD_ANSWERS    640
+#define BOARD_SLEEPERS   2048
 #define BOARD_PREFETCHES 4096
 #define BOARD_BYTES      8192
+#define SLEEPER_BUCKETS  512
 
 /* struct order_page and struct order. */
 #define ORDERS_SEQUENCE 0
@@ -83,7 +86,7 @@
 
 /* BOX_ENTRY. */
 #define ENTRY_PATCHED 1 /* a syscall, with the vector registers still live */
-#define ENTRY_KICKED  2 /* interrupted on the way out, with the registers as the sentry left them */
+#define ENTRY_KICKED  2 /* interrupted on the way out */
 #define ENTRY_SIGNAL  3
 #define ENTRY_DONE    4 /* with a command other than resuming */
 

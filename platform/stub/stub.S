@@ -2,6 +2,7 @@
  * absolute address. A guest may jump anywhere in it and gains nothing: its thread's filter still holds. */
 #include "platform/stub/layout.h"
 
+#include <asm/errno.h>
 #include <asm/prctl.h>
 #include <asm/unistd.h>
 
@@ -13,6 +14,11 @@
 #define PREFETCH_STRING 1
 #define PREFETCH_FIXED 2
 #define SYSCALL_LIMIT 512
+#define FUTEX_WAIT 0
+#define FUTEX_WAKE 1
+#define FUTEX_WAIT_BITSET 9
+#define FUTEX_PRIVATE 128
+#define FUTEX_REALTIME 256
 
 #define BOARD(field) (.Lstart + REGION_CONTROL - REGION_CODE + (field))(%rip)
 #define BOX(field) %gs:(field)
@@ -151,6 +157,50 @@ stub_patched_entry:
     mov %r11, SAVED(FLAGS)
     cld
     movl $ENTRY_PATCHED, BOX(BOX_ENTRY)
+    cmp $__NR_futex, %eax
+    jne .Lsyscall
+    cmpl $0, BOARD(BOARD_ANSWERS)
+    je .Lsyscall
+
+/* A private futex call needs no trip if it wakes nobody, or if the word has already changed. Anything
+ * doubtful, a bad address included, is left to the sentry. */
+.Lfutex:
+    test $3, %dil
+    jnz .Lfutex_trip
+    cmp $(FUTEX_WAKE | FUTEX_PRIVATE), %esi
+    je .Lfutex_wake
+    cmp $(FUTEX_WAIT | FUTEX_PRIVATE), %esi
+    je 1f
+    and $~FUTEX_REALTIME, %esi
+    cmp $(FUTEX_WAIT_BITSET | FUTEX_PRIVATE), %esi
+    jne .Lfutex_trip
+    test %r9d, %r9d
+    jz .Lfutex_trip
+1:  test %r10, %r10
+    jz 2f
+    cmpq $0, (%r10)
+    jl .Lfutex_trip
+    cmpq $1000000000, 8(%r10)
+    jae .Lfutex_trip
+2:  cmp (%rdi), %edx
+    je .Lfutex_trip
+    movq $-EAGAIN, SAVED(RAX)
+    jmp .Lanswered
+.Lfutex_wake:
+    lea .Lstart(%rip), %rax
+    cmp %rax, %rdi
+    jae .Lfutex_trip
+    and $((SLEEPER_BUCKETS - 1) * 4), %edi
+    lea BOARD(BOARD_SLEEPERS), %rax
+    lock orl $0, -8(%rsp)           /* the guest's store to the word comes before this look */
+    cmpl $0, (%rax, %rdi)
+    jne .Lfutex_trip
+    movq $0, SAVED(RAX)
+.Lanswered:
+    movl $COMMAND_JUMP, BOX(BOX_COMMAND)
+    jmp .Lleave
+.Lfutex_trip:
+    mov $__NR_futex, %eax
     jmp .Lsyscall
 
 /* The handler of SIGSYS, of faults and of the kick, on the slot's signal stack with the kick blocked. */
@@ -363,7 +413,9 @@ stub_signal_entry:
     lea .Lleave(%rip), %rbx
     if_within .Lleave, .Lleft, 2f
     ret
-1:  lea .Lentered(%rip), %rbx
+1:  lea .Lfutex_trip(%rip), %rbx
+    if_within .Lfutex, .Lfutex_trip, 2f
+    lea .Lentered(%rip), %rbx
     if_within .Lprefetch, .Lprefetched, 2f
     lea .Lnext_write(%rip), %rbx
     if_within .Lnext_write, .Lwritten, 2f

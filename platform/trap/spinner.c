@@ -14,7 +14,7 @@
 #define MIN_BACKOFF (500 * MICROSECOND)
 #define MAX_BACKOFF (100 * MILLISECOND)
 
-enum { STREAK_TO_START = 2, GUEST_SPINS = 8000 };
+enum { STREAK_TO_START = 2, CALLS_AFTER_HANDOFF = 16, BUSY_CHECKS_TO_STOP = 2, GUEST_SPINS = 8000 };
 
 void spinner_init(struct platform *platform)
 {
@@ -39,6 +39,7 @@ void spinner_note_call(struct platform *platform, int cpu)
     struct spinner *spinner = &platform->spinner;
     nanoseconds now = monotonic_now();
     spinner->streak = now - spinner->last_call < CLOSE_CALLS ? spinner->streak + 1 : spinner->streak / 2;
+    spinner->calls_to_sit_out -= spinner->calls_to_sit_out > 0;
     spinner->last_call = now;
     spinner->guest_cpu = cpu;
 }
@@ -46,6 +47,8 @@ void spinner_note_call(struct platform *platform, int cpu)
 /* True if the host has more runnable threads, this one included, than cores. */
 static bool host_busy(const struct platform *platform)
 {
+    /* The host goes on counting a mapper or broker that has just slept, until this core next schedules. */
+    sched_yield();
     char text[128];
     long size = pread(platform->options.host.load_fd, text, sizeof text - 1, 0);
     text[MAX(size, 0)] = 0;
@@ -95,6 +98,12 @@ static bool avoid_core(struct spinner *spinner, int cpu)
     return sched_setaffinity(0, sizeof others, &others) == 0;
 }
 
+void spinner_note_handoff(struct platform *platform)
+{
+    stop(platform);
+    platform->spinner.calls_to_sit_out = CALLS_AFTER_HANDOFF;
+}
+
 void spinner_wake(struct platform *platform, struct thread *thread)
 {
     if (platform->spinner.on)
@@ -110,10 +119,12 @@ static bool worth_spinning(struct platform *platform, nanoseconds now)
     struct spinner *spinner = &platform->spinner;
     if (now - spinner->last_call > PATIENCE || !core_to_spare(platform))
         return stop(platform);
-    if (!spinner->on && (spinner->streak < STREAK_TO_START || now < spinner->retry_at))
+    if (!spinner->on &&
+        (spinner->streak < STREAK_TO_START || spinner->calls_to_sit_out || now < spinner->retry_at))
         return false;
     if (now - spinner->last_load_check > LOAD_INTERVAL) {
-        if (host_busy(platform))
+        spinner->busy_checks = host_busy(platform) ? spinner->busy_checks + 1 : 0;
+        if (spinner->busy_checks >= BUSY_CHECKS_TO_STOP)
             return back_off(platform, now);
         spinner->last_load_check = now;
         spinner->backoff /= 2;

@@ -11,6 +11,9 @@ void spinner_init(struct platform *platform);
 /* A guest thread on this core has posted a call. */
 void spinner_note_call(struct platform *platform, int cpu);
 
+/* A blocked thread is about to run. Threads that take turns do best on one core, with the sentry. */
+void spinner_note_handoff(struct platform *platform);
+
 /* Answers a guest thread's ring: on this core, unless the sentry means to go on spinning here. */
 void spinner_wake(struct platform *platform, struct thread *thread);
 

@@ -71,16 +71,18 @@ static void take_post(struct context *context)
         return;
     }
 
+    /* A kick on the way to rt_sigreturn leaves everything as the sentry set it. */
     uint32_t entry = READ_ONCE(box->entry);
-    struct event event = {.kind = EVENT_INTERRUPT};
-    if (entry == ENTRY_PATCHED || entry == ENTRY_SIGNAL) {
+    if (entry != ENTRY_KICKED || READ_ONCE(box->command) == COMMAND_JUMP) {
         memcpy(&context->registers, box->frame.registers, GENERAL_REGISTER_BYTES);
         context->registers.fs_base = context->trap.fs_base = READ_ONCE(box->fs_base);
-        context->trap.vectors = entry == ENTRY_PATCHED ? VECTORS_LIVE : VECTORS_IN_FRAME;
-        event = entry == ENTRY_SIGNAL
-                    ? signal_event(box)
-                    : (struct event){.kind = EVENT_SYSCALL, .number = (int)READ_ONCE(box->number)};
+        context->trap.vectors = entry == ENTRY_SIGNAL ? VECTORS_IN_FRAME : VECTORS_LIVE;
     }
+    struct event event = {.kind = EVENT_INTERRUPT};
+    if (entry == ENTRY_SIGNAL)
+        event = signal_event(box);
+    else if (entry == ENTRY_PATCHED)
+        event = (struct event){.kind = EVENT_SYSCALL, .number = (int)READ_ONCE(box->number)};
     for (size_t i = 0; event.kind == EVENT_SYSCALL && i < PREFETCHES_PER_CALL; i++) {
         uint64_t size = READ_ONCE(box->windows[i].size);
         context->trap.windows[i] =
@@ -110,6 +112,9 @@ static void rang(struct thread *thread, uint64_t sequence, int64_t result)
 static void reply(struct context *context, uint32_t command)
 {
     struct platform *platform = context->space->platform;
+    if (context->trap.idle)
+        spinner_note_handoff(platform);
+    context->trap.idle = false;
     context->box->command = command;
     context_mark_running(context);
     context->box->state = STATE_REPLIED;
@@ -137,8 +142,10 @@ static void resume(struct context *context)
 
 void context_idle(struct context *context)
 {
-    if (!context_running(context))
-        atomic_store_explicit(&context->box->state, STATE_BLOCKED, memory_order_relaxed);
+    if (context_running(context))
+        return;
+    context->trap.idle = true;
+    atomic_store_explicit(&context->box->state, STATE_BLOCKED, memory_order_relaxed);
 }
 
 /* A filter cannot confine tgkill to one process, but a timer can signal only its own. */

@@ -2,6 +2,7 @@
 
 int futex_wait(const struct futex *futex, uint32_t expected, uint32_t bitset, nanoseconds deadline)
 {
+    EXPECT_SLEEPERS(futex);
     uint32_t value;
     TRY(futex_read(futex, &value));
     if (value != expected)

@@ -88,10 +88,27 @@ struct futex_waiter *futex_next_waiter(const struct futex_waiter *waiter)
     return matching_waiter(tree_next(&waiter->node), waiter->key);
 }
 
+static void count_sleepers(const struct task *task, struct futex_key key, int change)
+{
+    platform_count_sleepers(task->kernel->platform, key.offset, change);
+}
+
+const struct futex *futex_expect_sleepers(const struct futex *futex)
+{
+    count_sleepers(futex->task, futex->key, 1);
+    return futex;
+}
+
+void futex_stop_expecting(const struct futex **futex)
+{
+    count_sleepers((*futex)->task, (*futex)->key, -1);
+}
+
 static void enqueue(struct futex_waiter *waiter, struct futex_key key)
 {
     struct futex_table *table = waiter->task->kernel->futexes;
     waiter->key = key;
+    count_sleepers(waiter->task, key, 1);
     tree_insert(&table->waiters, &waiter->node, hash_key(key));
     if (waiter->owner)
         list_append(&table->lock_waiters, &waiter->lock_link);
@@ -101,6 +118,7 @@ static void dequeue(struct futex_waiter *waiter)
 {
     tree_remove(&waiter->task->kernel->futexes->waiters, &waiter->node);
     list_remove(&waiter->lock_link);
+    count_sleepers(waiter->task, waiter->key, -1);
 }
 
 int futex_sleep(const struct futex *futex, struct futex_waiter *waiter, nanoseconds deadline)

@@ -43,6 +43,14 @@ int futex_find(struct task *task, guest_addr address, bool shared, struct futex 
 
 int futex_read(const struct futex *futex, uint32_t *value);
 
+/* Sends wake-ups of this futex to the sentry for the rest of the scope. It comes before reading a word whose
+ * value decides whether anyone will sleep there. */
+#define EXPECT_SLEEPERS(queue)    \
+    CLEANUP(futex_stop_expecting) \
+    const struct futex *expected_ __attribute__((unused)) = futex_expect_sleepers(queue)
+const struct futex *futex_expect_sleepers(const struct futex *futex);
+void futex_stop_expecting(const struct futex **futex);
+
 /* 1 if the word held `expected` and now holds `desired`, 0 if it has changed, or an error. Other tasks may
  * run. */
 int futex_exchange(const struct futex *futex, uint32_t expected, uint32_t desired);

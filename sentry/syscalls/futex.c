@@ -55,6 +55,7 @@ static long act_on_pair(const struct futex_call *call)
 
     if (call->command == FUTEX_WAKE_OP)
         return futex_wake_op(&first, &second, first_count, second_count, call->third_value);
+    EXPECT_SLEEPERS(&second);
     if (call->command == FUTEX_CMP_REQUEUE) {
         uint32_t value;
         TRY(futex_read(&first, &value));
