@@ -17,6 +17,7 @@ struct fdtable {
     struct group *groups;
     int group_count;
     int first_free; /* every descriptor below it is open */
+    struct lock_owner locks;
 };
 
 static uint64_t bit_of(int fd)
@@ -99,8 +100,14 @@ void fdtable_put(struct fdtable *table)
         return;
     for (int fd = fd_next(table, 0); fd >= 0; fd = fd_next(table, fd + 1))
         fd_close(table, fd);
+    lock_owner_release(&table->locks);
     ledger_free(table->ledger, table->groups);
     ledger_free(table->ledger, table);
+}
+
+struct lock_owner *fdtable_locks(struct fdtable *table)
+{
+    return &table->locks;
 }
 
 bool fdtable_shared(const struct fdtable *table)
@@ -184,6 +191,7 @@ int fd_close(struct fdtable *table, int fd)
     group->files[fd % GROUP_SIZE] = NULL;
     group->open &= ~bit_of(fd);
     table->first_free = MIN(table->first_free, fd);
+    lock_owner_leave(&table->locks, file);
     file_put(file);
     return 0;
 }

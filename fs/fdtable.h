@@ -16,6 +16,9 @@ struct fdtable *fdtable_get(struct fdtable *table);
 void fdtable_put(struct fdtable *table);
 bool fdtable_shared(const struct fdtable *table);
 
+/* The owner of its POSIX record locks. A copy starts with none. */
+struct lock_owner *fdtable_locks(struct fdtable *table);
+
 /* Swaps a shared table for a copy. -ENOMEM leaves it as it was. */
 int fdtable_unshare(struct fdtable **table);
 void fdtable_close_on_exec(struct fdtable *table);

@@ -27,6 +27,7 @@ void file_put(struct file *file)
         list_remove(&watcher->link);
         watcher->closed(watcher);
     }
+    lock_owner_release(&file->locks);
     struct dentry *dentry = file->dentry;
     file->ops->release(file);
     if (dentry)

@@ -5,6 +5,7 @@
 #include "base/ledger.h"
 #include "base/refcount.h"
 #include "base/wait.h"
+#include "fs/locks/locks.h"
 
 #include <sys/stat.h>
 
@@ -62,6 +63,7 @@ struct file {
     struct dentry *dentry;    /* one reference, dropped after `release`; NULL outside the tree */
     struct wait_queue *queue; /* lives as long as the file; NULL if `poll` is */
     struct list watchers;     /* struct file_watcher */
+    struct lock_owner locks;  /* its flock and its OFD locks */
 };
 
 /* Refers to a file without keeping it open, as an epoll entry does. */

@@ -20,6 +20,8 @@ struct fs {
     struct list idle_memfds;  /* the least recently used first */
     size_t idle_memfd_count;
 
+    struct tree locked_files;
+
     int channel;
     struct view_reply *reply;
     struct list idle_host_files; /* open but not mapped, the least recently used first */

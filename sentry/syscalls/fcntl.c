@@ -1,6 +1,7 @@
 /* fcntl, and the ioctls that every file has. */
 #include "fs/pipe.h"
 #include "sentry/file_owner.h"
+#include "sentry/syscalls/locks.h"
 #include "sentry/syscalls/syscalls.h"
 
 #include <limits.h>
@@ -117,7 +118,7 @@ static long control_file(struct task *task, struct file *file, int fd, int comma
     case F_OFD_GETLK:
     case F_OFD_SETLK:
     case F_OFD_SETLKW:
-        return syscall_unsupported(task, -ENOLCK);
+        return control_lock(task, file, fd, command, argument);
     case F_GETLEASE:
         return F_UNLCK;
     case F_SETLEASE:
