@@ -19,7 +19,8 @@ from xml.etree import ElementTree
 
 sys.path.insert(0, str(Path(__file__).resolve().parent / "e2e"))
 
-from harness import BUILD, NOBODY, PLATFORMS, PYTHON, ROOT, ordinary_identity, stage_programs
+from harness import BUILD, PLATFORMS, PYTHON, ROOT, ordinary_identity, stage_programs
+from isolation import namespaces
 from supervised import Supervised
 
 CORES = len(os.sched_getaffinity(0))
@@ -64,15 +65,7 @@ def check_variables():
 
 @cache
 def isolation():
-    """What puts a command, as an ordinary user, in network and PID namespaces of its own; else nothing."""
-    if os.geteuid() == 0:
-        gain, drop = [], f"--reuid={NOBODY} --regid={NOBODY} --clear-groups"
-    else:
-        gain, drop = ["--map-current-user", "--keep-caps"], "--ambient-caps=-all --inh-caps=-all"
-    # The shell stays as the namespace's init, to reap orphans.
-    init = f'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && setsid setpriv {drop} "$@"; exit $?'
-    prefix = ["unshare", *gain, "--net", "--pid", "--kill-child", "--mount-proc", "sh", "-c", init, "init"]
-    if subprocess.run([*prefix, "true"], capture_output=True, check=False).returncode == 0:
+    if prefix := namespaces():
         return prefix
     print("note: this host gives no namespaces, so the runs on Linux share its network")
     return []
