@@ -19,7 +19,8 @@
 struct memory;
 struct process_timers;
 
-/* The id that orphans get as their parent. No process has it. */
+/* The parent of the first process and of orphans. It has a process and a task, so that it can be looked at,
+ * but no memory or fiber: it never runs, and signals to it are dropped. */
 enum { INIT_PID = 1 };
 
 enum { TASK_NAME_BYTES = 16 };
@@ -128,6 +129,8 @@ static inline struct task *process_first_task(const struct process *process)
 
 static inline int process_parent_pid(const struct process *process)
 {
+    if (process->pid == INIT_PID)
+        return 0;
     return process->parent ? process->parent->pid : INIT_PID;
 }
 

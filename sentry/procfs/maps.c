@@ -117,6 +117,8 @@ static void append_memory(struct synthetic_text *text, struct memory *memory, gu
 
 int generate_cmdline(const struct subject *subject, struct synthetic_text *text)
 {
+    if (subject->process->pid == INIT_PID)
+        synthetic_append(text, "init", sizeof "init");
     struct memory *memory = subject_memory(subject);
     if (!memory)
         return 0;

@@ -14,7 +14,7 @@
 static bool prepare(struct process *process, const struct task *task, int number)
 {
     task = task ? task : process_first_task(process);
-    if (!task || process->exiting || !process->signals.actions)
+    if (!task || process->exiting || !process->signals.actions || process->pid == INIT_PID)
         return false;
 
     if (number == SIGKILL) {

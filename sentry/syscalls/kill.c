@@ -42,7 +42,7 @@ long sys_kill(struct task *task, int pid, int number)
     long group = pid ? -(long)pid : task->process->group;
     int result = -ESRCH;
     TREE_FOR_EACH(process, &task->kernel->processes, struct process, node)
-        if (pid == -1 ? process != task->process : process->group == group)
+        if (pid == -1 ? process != task->process && process->pid != INIT_PID : process->group == group)
             result = send_checked(process, NULL, &info);
     return result;
 }

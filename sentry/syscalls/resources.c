@@ -27,6 +27,8 @@ long sys_prlimit64(struct task *task, int pid, unsigned resource, guest_addr in,
     struct process *process = thread ? thread->process : process_find(task->kernel, pid);
     if (!process)
         return -ESRCH;
+    if (in && process->pid == INIT_PID)
+        return -EPERM;
     if (resource >= RLIM_NLIMITS)
         return -EINVAL;
     struct rlimit old = process->limits[resource];

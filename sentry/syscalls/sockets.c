@@ -136,6 +136,7 @@ long sys_accept4(struct task *task, int fd, guest_addr out, guest_addr size, int
         return -EINVAL;
     struct socket *listener = NULL;
     struct socket *connection = NULL;
+    TRY(fd_lowest_free(task->files, 0, task->process->limits[RLIMIT_NOFILE].rlim_cur));
     TRY(socket_behind(file, &listener));
     TRY(socket_await_connection(listener, &task->caller, &connection));
 

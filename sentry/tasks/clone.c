@@ -131,7 +131,7 @@ long task_clone(struct task *creator, const struct clone_request *request)
 /* A failure ends the sandbox, so nothing is undone. */
 int task_start_first(struct kernel *kernel, struct file *const streams[3])
 {
-    kernel->last_id = INIT_PID;
+    TRY(init_create(kernel));
     int pid = TRY(ids_choose(kernel));
     struct task *task = task_allocate(kernel, pid);
     if (!task)

@@ -6,6 +6,9 @@
 /* A free id within --pids, or -EAGAIN. Nothing is taken until task_start. */
 int ids_choose(struct kernel *kernel);
 
+/* Makes the process with INIT_PID, which --pids does not count. */
+int init_create(struct kernel *kernel);
+
 /* A task with a fiber and nothing else. It goes to task_start, or to task_release and task_free. */
 struct task *task_allocate(struct kernel *kernel, int tid);
 

@@ -1,5 +1,6 @@
 /* The tables of tasks and processes. */
 #include "sentry/limits.h"
+#include "sentry/machine.h"
 #include "sentry/memory/memory.h"
 #include "sentry/signal/signal.h"
 #include "sentry/tasks/caller.h"
@@ -81,6 +82,28 @@ void task_start(struct task *task, struct process *process)
     kernel->ids_in_use++;
     task->state = TASK_BLOCKED;
     scheduler_wake(task);
+}
+
+int init_create(struct kernel *kernel)
+{
+    struct task *task = ledger_alloc(&kernel->ledger, sizeof *task);
+    struct process *process = task ? process_allocate(kernel, INIT_PID, NULL, false) : NULL;
+    if (!process) {
+        ledger_free(&kernel->ledger, task);
+        return -ENOMEM;
+    }
+    task->kernel = kernel;
+    task->process = process;
+    task->caller = (struct caller){.pid = INIT_PID, .uid = GUEST_UID, .gid = GUEST_GID};
+    task->tid = kernel->last_id = INIT_PID;
+    task->state = TASK_BLOCKED;
+    task->affinity = machine_core_mask(kernel);
+    task_rename(task, "init");
+    list_append(&process->tasks, &task->sibling);
+    process->task_count = 1;
+    tree_insert(&kernel->processes, &process->node, INIT_PID);
+    tree_insert(&kernel->tasks, &task->node, INIT_PID);
+    return 0;
 }
 
 void task_release(struct task *task)

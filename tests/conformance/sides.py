@@ -55,7 +55,9 @@ def native_side():
     """None if the host gives no namespaces."""
     prefix = namespaces(NATIVE_SETUP)
     path = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-    return prefix and Side([*prefix, "env", "--ignore-environment", "--default-signal", path, *GUEST_VARIABLES])
+    return prefix and Side(
+        [*prefix, "env", "--ignore-environment", "--default-signal", path, *GUEST_VARIABLES]
+    )
 
 
 def inside_side(glovebox, platform):

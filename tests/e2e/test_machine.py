@@ -41,7 +41,7 @@ def test_psutil_describes_the_sandboxs_processes_and_no_others(glovebox):
         me = psutil.Process()
         facts = me.as_dict()
         print(json.dumps({
-            "only ours": psutil.pids() == [os.getpid(), child.pid],
+            "only ours": psutil.pids() == [1, os.getpid(), child.pid],
             "children": [process.cmdline() for process in me.children()],
             "files": [(file.path, file.mode) for file in me.open_files() if file.fd == held.fileno()],
             "who": [facts["username"], facts["cwd"], facts["status"], facts["num_threads"]],
