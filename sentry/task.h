@@ -25,7 +25,36 @@ enum { INIT_PID = 1 };
 
 enum { TASK_NAME_BYTES = 16 };
 
+/* Bytes and calls of read, write and their relatives. */
+struct traffic {
+    uint64_t bytes_read, bytes_written, reads, writes;
+};
+
+/* Each counts one call, and passes its result on. */
+static inline long traffic_count_read(struct traffic *traffic, long result)
+{
+    traffic->reads++;
+    traffic->bytes_read += (uint64_t)MAX(result, 0);
+    return result;
+}
+
+static inline long traffic_count_write(struct traffic *traffic, long result)
+{
+    traffic->writes++;
+    traffic->bytes_written += (uint64_t)MAX(result, 0);
+    return result;
+}
+
+static inline void traffic_add(struct traffic *total, const struct traffic *part)
+{
+    total->bytes_read += part->bytes_read;
+    total->bytes_written += part->bytes_written;
+    total->reads += part->reads;
+    total->writes += part->writes;
+}
+
 struct usage {
+    struct traffic traffic;
     nanoseconds user, system;
     uint64_t minor_faults, major_faults, switches;
     uint64_t peak_resident; /* bytes */
@@ -96,8 +125,9 @@ struct task {
     struct task_attributes attributes; /* see attributes_inherit */
     uint64_t affinity;                 /* a bit for each of the sandbox's cores */
     uint64_t switches;                 /* times that it has blocked */
-    nanoseconds past_cpu;              /* in contexts that it has left */
-    int vfork_parent;                  /* the task to wake at exec or exit, or 0 */
+    struct traffic traffic;
+    nanoseconds past_cpu; /* in contexts that it has left */
+    int vfork_parent;     /* the task to wake at exec or exit, or 0 */
     bool vfork_waiting;
 
     long syscall;        /* the call in progress, or -1 if its result is not to be examined for a restart */

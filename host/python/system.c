@@ -12,7 +12,16 @@
 static const char *const harmless_files[] = {
     "/etc/alternatives", "/etc/fonts",           "/etc/ld.so.cache",      "/etc/matplotlibrc",
     "/etc/mime.types",   "/etc/os-release",      "/etc/protocols",        "/etc/services",
-    "/etc/ssl/certs",    "/etc/ssl/openssl.cnf", "/var/cache/fontconfig",
+    "/etc/ssl/certs",    "/etc/ssl/openssl.cnf", "/var/cache/fontconfig", "/etc/debian_version",
+    "/etc/locale.alias",
+};
+
+/* Java's other settings may name a proxy or hold a password. */
+static const char *const harmless_patterns[] = {
+    "/etc/python3*",
+    "/etc/java-*/jvm*.cfg",
+    "/etc/java-*/logging.properties",
+    "/etc/java-*/security",
 };
 
 /* A link to a neighbour, such as lib64 to lib, stays a link. One that leads further is followed. */
@@ -71,10 +80,10 @@ int prefix_expose(struct view *view, const char *prefix, unsigned flags, struct 
     return result;
 }
 
-static int expose_python_settings(struct view *view)
+static int expose_matches(struct view *view, const char *pattern)
 {
     glob_t found = {0};
-    int result = glob("/etc/python3*", GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE ? -ENOMEM : 0;
+    int result = glob(pattern, GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE ? -ENOMEM : 0;
     for (size_t i = 0; i < found.gl_pathc && result == 0; i++)
         result = view_expose(view, found.gl_pathv[i], found.gl_pathv[i], SYSTEM_FLAGS);
     globfree(&found);
@@ -88,5 +97,7 @@ int system_expose(struct view *view)
         TRY(prefix_expose(view, prefixes[i], SYSTEM_FLAGS, NULL));
     for (size_t i = 0; i < COUNT_OF(harmless_files); i++)
         TRY(view_expose(view, harmless_files[i], harmless_files[i], SYSTEM_FLAGS));
-    return expose_python_settings(view);
+    for (size_t i = 0; i < COUNT_OF(harmless_patterns); i++)
+        TRY(expose_matches(view, harmless_patterns[i]));
+    return 0;
 }

@@ -19,7 +19,7 @@ extern const struct entry sysfs_entries[];
 extern const struct series process_series;
 
 /* status.c */
-generator generate_stat, generate_statm, generate_status, generate_limits;
+generator generate_stat, generate_statm, generate_status, generate_limits, generate_io;
 
 /* What the host says of the task's address space; zeros for a zombie. */
 struct space_usage subject_memory_usage(const struct subject *subject);

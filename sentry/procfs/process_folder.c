@@ -123,6 +123,7 @@ static const struct entry common_entries[] = {
     MAGIC_LINK("exe", jump_to_executable),
     {.name = "fd", .mode = S_IFDIR | 0500, .series = &descriptor_series},
     {.name = "fdinfo", .mode = S_IFDIR | 0555, .series = &fdinfo_series},
+    PRIVATE("io", generate_io),
     GENERATED("limits", generate_limits),
     GENERATED("maps", generate_maps),
     FIXED("mountinfo", MOUNT_INFO),
@@ -134,6 +135,7 @@ static const struct entry common_entries[] = {
     GENERATED("stat", generate_stat),
     GENERATED("statm", generate_statm),
     GENERATED("status", generate_status),
+    FIXED("wchan", "0"),
     END_OF_TABLE,
 };
 

@@ -1,4 +1,4 @@
-/* A process's stat, statm, status and limits. */
+/* A process's stat, statm, status, io and limits. */
 #include "sentry/memory/memory.h"
 #include "sentry/procfs/files.h"
 #include "sentry/signal/signal.h"
@@ -213,6 +213,20 @@ int generate_status(const struct subject *subject, struct synthetic_text *text)
     synthetic_print(text, "Mems_allowed:\t1\nMems_allowed_list:\t0\n");
     synthetic_print(text, "voluntary_ctxt_switches:\t%" PRIu64 "\nnonvoluntary_ctxt_switches:\t0\n",
                     task->switches);
+    return 0;
+}
+
+/* A process's figures include those of the children that it has waited for. No byte goes to a disk. */
+int generate_io(const struct subject *subject, struct synthetic_text *text)
+{
+    struct traffic traffic = task_or_none(subject)->traffic;
+    if (!subject->thread) {
+        traffic = process_usage(subject->process).traffic;
+        traffic_add(&traffic, &subject->process->children_usage.traffic);
+    }
+    synthetic_print(text, "rchar: %" PRIu64 "\nwchar: %" PRIu64 "\nsyscr: %" PRIu64 "\nsyscw: %" PRIu64 "\n",
+                    traffic.bytes_read, traffic.bytes_written, traffic.reads, traffic.writes);
+    synthetic_print(text, "read_bytes: 0\nwrite_bytes: 0\ncancelled_write_bytes: 0\n");
     return 0;
 }
 

@@ -1,4 +1,5 @@
 /* /sys: one memory node and one package, with a thread on each core. */
+#include "net/interface.h"
 #include "sentry/procfs/files.h"
 
 static int list_all_cores(const struct subject *subject, struct synthetic_text *text)
@@ -40,6 +41,12 @@ static int generate_node_meminfo(const struct subject *subject, struct synthetic
         synthetic_print(text, "Node 0 ");
         print_kibibytes(text, labels[i], PAGE_DOWN(bytes[i]));
     }
+    return 0;
+}
+
+static int generate_mtu(const struct subject *subject, struct synthetic_text *text)
+{
+    synthetic_print(text, "%d\n", LOOPBACK_MTU);
     return 0;
 }
 
@@ -103,9 +110,32 @@ static const struct entry huge_page_entries[] = {FIXED("enabled", "always madvis
 static const struct entry mm_entries[] = {FOLDER("transparent_hugepage", huge_page_entries), END_OF_TABLE};
 static const struct entry kernel_entries[] = {FOLDER("mm", mm_entries), END_OF_TABLE};
 
+static const struct entry loopback_entries[] = {
+    FIXED("address", "00:00:00:00:00:00\n"),
+    FIXED("carrier", "1\n"),
+    FIXED("flags", "0x9\n"),
+    FIXED("ifindex", "1\n"),
+    GENERATED("mtu", generate_mtu),
+    FIXED("operstate", "unknown\n"),
+    FIXED("type", "772\n"),
+    END_OF_TABLE,
+};
+
+static const struct entry interface_entries[] = {FOLDER("lo", loopback_entries), END_OF_TABLE};
+
+static const struct entry class_entries[] = {
+    FOLDER("block", NULL),
+    FOLDER("net", interface_entries),
+    FOLDER("power_supply", NULL),
+    END_OF_TABLE,
+};
+
+static const struct entry number_entries[] = {FOLDER("block", NULL), FOLDER("char", NULL), END_OF_TABLE};
+
 const struct entry sysfs_entries[] = {
     FOLDER("block", NULL),
-    FOLDER("class", NULL),
+    FOLDER("class", class_entries),
+    FOLDER("dev", number_entries),
     FOLDER("devices", device_entries),
     FOLDER("fs", NULL),
     FOLDER("kernel", kernel_entries),

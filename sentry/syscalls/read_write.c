@@ -22,9 +22,11 @@ static int check_access(const struct file *file, enum direction direction, const
     return (direction == READING ? file_readable(file) : file_writable(file)) ? 0 : -EBADF;
 }
 
-static long move(struct file *file, enum direction direction, struct io *io, int64_t *position)
+static long move(struct task *task, struct file *file, enum direction direction, struct io *io,
+                 int64_t *position)
 {
-    return direction == READING ? file_read(file, io, position) : file_write(file, io, position);
+    return direction == READING ? traffic_count_read(&task->traffic, file_read(file, io, position))
+                                : traffic_count_write(&task->traffic, file_write(file, io, position));
 }
 
 static long move_buffer(struct task *task, enum direction direction, int fd, guest_addr buffer, size_t size,
@@ -34,7 +36,7 @@ static long move_buffer(struct task *task, enum direction direction, int fd, gue
     TRY(check_access(file, direction, position));
     TRY(io_check_range(buffer, size));
     struct io io = io_guest(&task->caller, buffer, size);
-    return move(file, direction, &io, position);
+    return move(task, file, direction, &io, position);
 }
 
 static long append(struct file *file, struct io *io, int64_t *position)
@@ -65,8 +67,8 @@ static long move_vector(struct task *task, enum direction direction, int fd, gue
         return flags & RWF_NOAPPEND ? syscall_unsupported(task, -EOPNOTSUPP) : -EOPNOTSUPP;
     io.nonblocking = flags & RWF_NOWAIT;
     if (direction == WRITING && flags & RWF_APPEND && file->ops->seekable)
-        return append(file, &io, position);
-    return move(file, direction, &io, position);
+        return traffic_count_write(&task->traffic, append(file, &io, position));
+    return move(task, file, direction, &io, position);
 }
 
 long sys_read(struct task *task, int fd, guest_addr buffer, size_t size)

@@ -47,6 +47,11 @@ static bool range_valid(int64_t position, size_t count)
     return position >= 0 && count <= (uint64_t)(INT64_MAX - position);
 }
 
+static long count_copy(struct task *task, long result)
+{
+    return traffic_count_write(&task->traffic, traffic_count_read(&task->traffic, result));
+}
+
 long sys_sendfile(struct task *task, int sink_fd, int source_fd, guest_addr offset, size_t count)
 {
     AUTO_FILE source = fd_get(task->files, source_fd);
@@ -66,7 +71,7 @@ long sys_sendfile(struct task *task, int sink_fd, int source_fd, guest_addr offs
         return -EINVAL;
     if (!file_is_pipe(sink) && (!source->ops->seekable || sink->flags & O_APPEND || !file_type(sink)))
         return -EINVAL;
-    return run_and_store(task, &transfer, count, &from, &(struct offset){0});
+    return count_copy(task, run_and_store(task, &transfer, count, &from, &(struct offset){0}));
 }
 
 static int check_splice(const struct transfer *transfer)
@@ -167,5 +172,5 @@ long sys_copy_file_range(struct task *task, int source_fd, guest_addr source_off
     /* Generated files have no size, and Linux sends their readers back to read(2) the same way. */
     if (!source->ops->map || !sink->ops->map)
         return -EXDEV;
-    return run_and_store(task, &transfer, (size_t)length, &from, &to);
+    return count_copy(task, run_and_store(task, &transfer, (size_t)length, &from, &to));
 }

@@ -16,6 +16,7 @@ void usage_add(struct usage *total, const struct usage *part)
     total->minor_faults += part->minor_faults;
     total->major_faults += part->major_faults;
     total->switches += part->switches;
+    traffic_add(&total->traffic, &part->traffic);
     total->peak_resident = MAX(total->peak_resident, part->peak_resident);
 }
 
@@ -59,8 +60,10 @@ struct usage process_usage(struct process *process)
 {
     struct usage usage = present_usage(process);
     usage_add(&usage, &process->past_usage);
-    LIST_FOR_EACH(task, &process->tasks, struct task, sibling)
+    LIST_FOR_EACH(task, &process->tasks, struct task, sibling) {
         usage.switches += task->switches;
+        traffic_add(&usage.traffic, &task->traffic);
+    }
     return usage;
 }
 
@@ -74,4 +77,6 @@ void task_settle_usage(struct task *task, bool last)
     }
     process->past_usage.switches += task->switches;
     task->switches = 0;
+    traffic_add(&process->past_usage.traffic, &task->traffic);
+    task->traffic = (struct traffic){0};
 }

@@ -1,68 +1,12 @@
-"""Finding each kind of Python, and showing it without the home folder around it.
+"""Finding each kind of Python, and showing it without the home folder around it."""
 
-Each kind is laid out in a made-up home folder from the system's own interpreter."""
-
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 from harness import PYTHON
+from interpreters import KINDS, REAL, lay_out, make_pyenv, make_venv
 
-REAL = Path(PYTHON).resolve()
-KINDS = ["system", "venv", "copied venv", "conda", "uv", "uv venv", "pyenv"]
 SHOW_PREFIX = "import sys; print(sys.prefix)"
-
-
-def install(prefix):
-    """A separate installation, whose standard library is links to the system's."""
-    library = prefix / "lib" / REAL.name
-    (library / "site-packages").mkdir(parents=True)
-    for entry in (Path("/usr/lib") / REAL.name).iterdir():
-        if entry.name not in ["EXTERNALLY-MANAGED", "site-packages"]:
-            (library / entry.name).symlink_to(entry)
-    (library / "EXTERNALLY-MANAGED").write_text("[externally-managed]\n")
-    (prefix / "bin").mkdir()
-    shutil.copy(REAL, prefix / "bin")
-    (prefix / "bin/python3").symlink_to(REAL.name)
-    return prefix / "bin/python3"
-
-
-def make_venv(base, folder, *flags):
-    subprocess.run([base, "-m", "venv", "--without-pip", *flags, folder], check=True)
-    return folder / "bin/python"
-
-
-def make_pyenv(root, *versions):
-    for version in versions:
-        install(root / "versions" / version)
-    (root / "version").write_text(versions[0] + "\n")
-    shim = root / "shims/python3"
-    shim.parent.mkdir()
-    shim.write_text(f'#!/usr/bin/env bash\nexport PYENV_ROOT="{root}"\nexit 99\n')
-    shim.chmod(0o755)
-    return shim
-
-
-def lay_out(kind, home):
-    """Gives the interpreter and its prefix."""
-    venv = home / "my project's/.venv"
-    if kind == "system":
-        return PYTHON, Path("/usr")
-    if kind in ["venv", "copied venv"]:
-        return make_venv(PYTHON, venv, *(["--copies"] if kind == "copied venv" else [])), venv
-    if kind == "conda":
-        (home / "conda/conda-meta").mkdir(parents=True)
-        return install(home / "conda"), home / "conda"
-    if kind == "pyenv":
-        return make_pyenv(home / ".pyenv", "3.1.4"), home / ".pyenv/versions/3.1.4"
-    managed = home / ".local/share/uv/python/cpython-3.1.4"
-    install(managed)
-    (managed.parent / "cpython-3.1").symlink_to(managed)
-    command = home / ".local/bin/python3"
-    command.parent.mkdir()
-    command.symlink_to(managed.parent / "cpython-3.1/bin/python3")
-    return (command, managed) if kind == "uv" else (make_venv(command.readlink(), venv), venv)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -79,10 +23,7 @@ def test_the_guest_gets_the_interpreter_and_nothing_around_it(glovebox, kind):
         print([path for path in sys.argv[1:] if os.path.lexists(path)])
         print(os.path.exists(sysconfig.get_path("stdlib") + "/EXTERNALLY-MANAGED"))
         scripts = "/usr/local/bin" if sys.prefix == "/usr" else sys.prefix + "/bin"
-        packages = sysconfig.get_path("purelib")
-        if not os.path.isdir(packages):
-            packages = sysconfig.get_path("stdlib") + "/site-packages"
-        for folder in [scripts, packages]:
+        for folder in [scripts, sysconfig.get_path("purelib")]:
             open(folder + "/added_by_the_guest.py", "w").close()
             print(folder + "/added_by_the_guest.py")
     """

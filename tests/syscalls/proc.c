@@ -231,3 +231,29 @@ TEST(a_boot_id_lasts_and_a_uuid_does_not)
     ck_assert_str_eq(contents_of("/proc/sys/kernel/random/boot_id", NULL), boot);
     ck_assert_str_ne(contents_of("/proc/sys/kernel/random/uuid", NULL), uuid);
 }
+
+static void assert_traffic(const char *path, long bytes, long calls)
+{
+    ASSERT_HOLDS(path, TEXT("\nwchar: %ld\n", bytes));
+    ASSERT_HOLDS(path, TEXT("\nsyscw: %ld\n", calls));
+}
+
+/* A child does the writing, since Check itself writes at each assertion. */
+TEST(io_counts_the_calls_of_a_process_and_of_the_children_that_it_waited_for)
+{
+    int fd = OK(open("file", O_RDWR | O_CREAT, 0600));
+    pid_t child = OK(fork());
+    if (!child) {
+        char text[5];
+        bool done = write(fd, "abc", 3) == 3 && pread(fd, text, sizeof text, 1) == 2;
+        if (!fork())
+            _exit(pwrite(fd, "de", 2, 3) != 2);
+        _exit(wait(NULL) < 0 || !done || raise(SIGSTOP));
+    }
+    OK(waitpid(child, NULL, WUNTRACED));
+    assert_traffic(TEXT("/proc/%d/io", child), 5, 2);
+    assert_traffic(TEXT("/proc/%d/task/%d/io", child, child), 3, 1);
+    ASSERT_HOLDS(TEXT("/proc/%d/io", child), "rchar: 2\n");
+    ASSERT_HOLDS(TEXT("/proc/%d/io", child), "syscr: 1\n");
+    OK(kill(child, SIGKILL));
+}

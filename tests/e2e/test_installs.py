@@ -1,0 +1,66 @@
+"""pip and uv install a wheel with no flags, on each kind of Python, and the host's copy stays as it was."""
+
+import os
+import shutil
+import subprocess
+import zipfile
+from pathlib import Path
+
+import pytest
+from interpreters import lay_out
+
+CONDA = os.environ.get("GLOVEBOX_TEST_CONDA")
+UV = shutil.which("uv")
+
+INSTALL = """
+    import importlib, importlib.util, subprocess, sys
+    name, *installer = sys.argv[1:]
+    assert not importlib.util.find_spec(name)
+    subprocess.run([*installer, "install", f"{name}-1.0-py3-none-any.whl"], stdout=sys.stderr, check=True)
+    module = importlib.import_module(name)
+    module.main()
+    subprocess.run(name, check=True)
+    print(module.__file__)
+"""
+
+
+def make_wheel(folder, name):
+    about = f"{name}-1.0.dist-info"
+    files = {
+        f"{name}.py": "import sys\ndef main(): print(sys.prefix)\n",
+        f"{about}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n",
+        f"{about}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{about}/entry_points.txt": f"[console_scripts]\n{name} = {name}:main\n",
+    }
+    files[f"{about}/RECORD"] = "".join(f"{path},,\n" for path in [*files, f"{about}/RECORD"])
+    with zipfile.ZipFile(folder / f"{name}-1.0-py3-none-any.whl", "w") as wheel:
+        for path, text in files.items():
+            wheel.writestr(path, text)
+    return wheel.filename
+
+
+def choose_python(kind, home):
+    """The real thing where ./dev test installs one, and otherwise its layout."""
+    if kind == "conda" and CONDA:
+        return Path(CONDA, "bin/python3"), Path(CONDA).resolve()
+    if kind == "uv venv" and UV:
+        base, _ = lay_out("uv", home)
+        subprocess.run([UV, "venv", "-q", "--offline", "--no-cache", "-p", base, home / "venv"], check=True)
+        return home / "venv/bin/python", home / "venv"
+    return lay_out(kind, home)
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv pip"])
+@pytest.mark.parametrize("kind", ["system", "venv", "conda", "uv", "uv venv", "pyenv"])
+def test_a_wheel_installs_and_imports_in_one_process(glovebox, kind, installer):
+    python, prefix = choose_python(kind, glovebox.make_folder("home"))
+    options = ["--in", make_wheel(glovebox.folder, "greeting"), "--timeout", "100"]
+    if installer != "pip":
+        if not UV:
+            pytest.skip("uv is not on PATH")
+        options += ["--mount", f"{Path(UV).resolve()}:/usr/local/bin/uv"]
+    done = glovebox.run(INSTALL, *options, args=["greeting", *installer.split()], python=python)
+    imported_in, script_in, module = (Path(line).resolve() for line in done.ok().splitlines())
+    assert imported_in == script_in == prefix
+    assert module.is_relative_to(prefix) and not module.exists()
+    assert done.report["denied"] == []
