@@ -1,6 +1,7 @@
 """The sandbox looks like a machine of its own, to every way of asking."""
 
 import json
+import re
 
 import pytest
 from harness import both_platforms
@@ -98,3 +99,53 @@ def test_programs_that_look_for_extended_attributes_do_without(glovebox):
     """
     done = glovebox.run(code)
     assert done.ok().endswith(" copy\n") and done.stderr == ""
+
+
+def test_the_rest_of_psutil_answers(glovebox):
+    code = """
+        import os, psutil, subprocess
+        for name in '''boot_time cpu_freq cpu_percent cpu_stats cpu_times_percent disk_io_counters disk_partitions
+                getloadavg net_connections net_if_addrs net_if_stats net_io_counters sensors_battery
+                sensors_fans sensors_temperatures swap_memory users'''.split():
+            getattr(psutil, name)()
+        me, child = psutil.Process(), psutil.Popen(["sleep", "60"])
+        before = me.io_counters()
+        os.write(os.open(os.devnull, os.O_WRONLY), bytes(1000))
+        print(me.io_counters().write_chars - before.write_chars)
+        child.nice(5), child.ionice(psutil.IOPRIO_CLASS_IDLE), child.cpu_affinity([0])
+        child.rlimit(psutil.RLIMIT_NOFILE, (20, 30))
+        print(child.nice(), child.ionice(), child.cpu_affinity(), child.rlimit(psutil.RLIMIT_NOFILE))
+        child.suspend()
+        os.waitid(os.P_PID, child.pid, os.WSTOPPED)
+        print(child.status(), child.parent() == me, child.num_ctx_switches().voluntary > 0)
+        child.kill()
+        os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+        print(child.as_dict()["status"], child.wait(), child.is_running())
+        print(open("/proc/self/fdinfo/1").read(4))
+    """
+    done, native = glovebox.run(code), glovebox.native(code)
+    assert (done.ok(), done.stderr, done.report["unsupported"]) == (native.ok(), "", [])
+
+
+@pytest.mark.parametrize(
+    ("command", "pattern"),
+    [
+        ("ps aux", r"^user +\d+ .* R\S* .* ps aux$"),
+        ("ps -ef", r"^user +\d+ .* ps -ef$"),
+        ("ps -eLf", r"^user +(\d+) +\d+ +\1 +\d+ +1 .* ps -eLf$"),
+        ("top -b -n 1", r"^MiB Mem : +300.0 total(?s:.*) user +20 +0 .* top$"),
+        ("free -m", r"^Mem: +300 "),
+        ("lscpu", r"^CPU\(s\): +1$"),
+        ("df -m .", r"^tmpfs +300 .* /$"),
+        ("uptime", r"up 0 min, +0 users?, +load average"),
+        ("vmstat", r"^ *1 +0 +0 +\d+ "),
+    ],
+)
+def test_the_systems_tools_describe_the_sandbox(glovebox, command, pattern):
+    done = glovebox.exec(*command.split(), options=["--memory", "300M", "--cpus", "1"])
+    assert re.search(pattern, done.ok(), re.MULTILINE), done.stdout
+    assert (done.stderr, done.report["unsupported"]) == ("", [])
+
+
+def test_pgrep_finds_only_the_sandboxs_processes(glovebox):
+    assert glovebox.run("import os; os.system('pgrep -c python')").ok() == "1\n"

@@ -31,6 +31,7 @@ def compare(glovebox, name, python=PYTHON):
         "compiler.sh",
         "documents.py",
         "git.sh",
+        pytest.param("java.sh", marks=pytest.mark.heavy),
         "node.js",
         "pipelines.sh",
         pytest.param("python_tools.sh", marks=pytest.mark.heavy),

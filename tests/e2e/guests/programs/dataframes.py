@@ -4,13 +4,14 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.dataset as ds
-import pyarrow.feather as feather
 
 numbers = np.arange(500_000)
 frame = pd.DataFrame({"key": numbers % 7, "value": numbers, "name": (numbers % 1000).astype(str)})
 frame.to_parquet("parts", partition_cols=["key"])
 frame.to_csv("all.csv", index=False)
-feather.write_feather(frame, "all.arrow", compression="uncompressed")
+table = pa.table(frame)
+with pa.ipc.new_file("all.arrow", table.schema) as writer:
+    writer.write(table)
 print(pd.read_parquet("parts").groupby("key", observed=True).value.sum().tolist())
 print(ds.dataset("parts", partitioning="hive").count_rows(filter=ds.field("key") == 3))
 print(pa.ipc.open_file(pa.memory_map("all.arrow")).read_all()["value"][-1])
