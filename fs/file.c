@@ -1,6 +1,7 @@
 #include "fs/file.h"
 
 #include "fs/fs.h"
+#include "fs/notify/notify.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -27,6 +28,7 @@ void file_put(struct file *file)
         list_remove(&watcher->link);
         watcher->closed(watcher);
     }
+    notify_file(file, file_writable(file) ? IN_CLOSE_WRITE : IN_CLOSE_NOWRITE);
     lock_owner_release(&file->locks);
     struct dentry *dentry = file->dentry;
     file->ops->release(file);
@@ -59,6 +61,13 @@ static int prepare_transfer(const struct file *file, struct io *io, int64_t posi
     return 0;
 }
 
+static long announce_transfer(struct file *file, long moved, uint32_t event)
+{
+    if (moved > 0)
+        notify_file(file, event);
+    return moved;
+}
+
 long file_read(struct file *file, struct io *io, int64_t *position)
 {
     if (position && !file->ops->seekable)
@@ -69,7 +78,7 @@ long file_read(struct file *file, struct io *io, int64_t *position)
         return file->ops->list ? -EISDIR : -EINVAL;
     position = position ? position : &file->position;
     TRY(prepare_transfer(file, io, *position));
-    return file->ops->read(file, io, position);
+    return announce_transfer(file, file->ops->read(file, io, position), IN_ACCESS);
 }
 
 long file_write(struct file *file, struct io *io, int64_t *position)
@@ -82,7 +91,7 @@ long file_write(struct file *file, struct io *io, int64_t *position)
         return -EINVAL;
     position = position ? position : &file->position;
     TRY(prepare_transfer(file, io, *position));
-    return file->ops->write(file, io, position);
+    return announce_transfer(file, file->ops->write(file, io, position), IN_MODIFY);
 }
 
 long file_seek(struct file *file, int64_t offset, int whence)

@@ -1,4 +1,5 @@
 /* fallocate, with the modes that tmpfs has. */
+#include "fs/notify/notify.h"
 #include "fs/tree/regular.h"
 
 #include <fcntl.h>
@@ -59,6 +60,7 @@ int fs_allocate(struct file *file, struct caller *caller, int mode, int64_t offs
     uint64_t start = (uint64_t)offset, end = start + (uint64_t)length;
     TRY(mode & FALLOC_FL_PUNCH_HOLE ? punch(regular, start, end)
                                     : reserve(regular, caller, start, end, !mode));
-    regular_mark_written(regular, caller);
+    regular_mark_written(file, caller);
+    notify_file(file, IN_MODIFY);
     return 0;
 }

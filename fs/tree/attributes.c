@@ -1,3 +1,4 @@
+#include "fs/notify/notify.h"
 #include "fs/tree/regular.h"
 #include "fs/tree/special.h"
 
@@ -76,13 +77,16 @@ int dentry_chmod(struct dentry *dentry, struct caller *caller, mode_t mode)
         mode &= ~(mode_t)S_ISGID;
     inode->mode = (inode->mode & S_IFMT) | (mode & ALLPERMS);
     inode_mark_changed(inode);
+    notify_dentry(dentry, IN_ATTRIB);
     return 0;
 }
 
 int dentry_chown(struct dentry *dentry, struct caller *caller, uint32_t uid, uint32_t gid)
 {
     struct inode *inode = dentry->inode;
-    if (uid != UNCHANGED_ID || gid != UNCHANGED_ID)
+    mode_t mode = inode->mode;
+    bool names_owner = uid != UNCHANGED_ID || gid != UNCHANGED_ID;
+    if (names_owner)
         TRY(inode_owned_by(inode, caller) ? 0 : -EPERM);
     uid = uid == UNCHANGED_ID ? inode->uid : uid;
     gid = gid == UNCHANGED_ID ? inode->gid : gid;
@@ -95,6 +99,8 @@ int dentry_chown(struct dentry *dentry, struct caller *caller, uint32_t uid, uin
     if (!S_ISDIR(inode->mode))
         inode_drop_privileges(inode);
     inode_mark_changed(inode);
+    if (names_owner || mode != inode->mode)
+        notify_dentry(dentry, IN_ATTRIB);
     return 0;
 }
 
@@ -123,6 +129,10 @@ int dentry_set_times(struct dentry *dentry, struct caller *caller, const struct 
     inode_mark_changed(inode);
     set_time(&inode->accessed, times[0], inode->changed);
     set_time(&inode->modified, times[1], inode->changed);
+    if (times[0].tv_nsec == UTIME_OMIT)
+        notify_dentry(dentry, IN_MODIFY);
+    else
+        notify_dentry(dentry, times[1].tv_nsec == UTIME_OMIT ? IN_ACCESS : IN_ATTRIB);
     return 0;
 }
 
@@ -134,5 +144,5 @@ int dentry_truncate(struct dentry *dentry, struct caller *caller, uint64_t size)
     if (!regular_of(inode))
         return -EINVAL;
     TRY(inode_permit(inode, caller, W_OK));
-    return regular_truncate(regular_of(inode), caller, size);
+    return regular_truncate(dentry, caller, size);
 }

@@ -1,4 +1,5 @@
 #include "fs/tree/dentry.h"
+#include "fs/notify/notify.h"
 
 #include <string.h>
 
@@ -36,6 +37,8 @@ void dentry_put(struct dentry *dentry)
 {
     while (dentry && refcount_put(&dentry->refs)) {
         struct dentry *parent = dentry->parent;
+        if (dentry->deleted && dentry->inode && !dentry->inode->links)
+            notify_inode(dentry->inode, IN_DELETE_SELF);
         inode_put(dentry->inode);
         ledger_free(dentry->fs->ledger, dentry->name);
         ledger_free(dentry->fs->ledger, dentry);

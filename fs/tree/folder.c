@@ -1,6 +1,7 @@
 #include "fs/tree/folder.h"
 
 #include "fs/host/layer.h"
+#include "fs/notify/notify.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -122,6 +123,7 @@ static int list(struct file *file, struct caller *caller, directory_visitor *vis
     TRY(host_complete(file->dentry));
     if (!(file->flags & O_NOATIME))
         inode_mark_accessed(&folder->inode);
+    notify_file(file, IN_ACCESS);
     if (!folder_list_dots(file, visit, state))
         return 0;
     for (struct tree_node *node = tree_ceiling(&folder->by_position, (uint64_t)file->position); node;

@@ -1,6 +1,7 @@
 #include "fs/tree/inode.h"
 
 #include "fs/tree/dentry.h"
+#include "fs/xattr.h"
 
 #include <linux/magic.h>
 #include <sys/sysmacros.h>
@@ -35,6 +36,7 @@ void inode_put(struct inode *inode)
         return;
     if (inode->ops->release)
         inode->ops->release(inode);
+    xattr_release_all(inode);
     ledger_free(inode->fs->ledger, inode);
 }
 

@@ -51,6 +51,8 @@ struct inode {
     bool fixed;     /* an exposed host file or a generated one: its name and attributes stay as they are */
     bool stands_in; /* for an open file outside the tree */
     struct timespec accessed, modified, changed, born;
+    struct tree xattrs;
+    struct list watches; /* inotify's */
 };
 
 /* Allocates `size` bytes that start with an inode, which has one reference and no links. NULL when memory

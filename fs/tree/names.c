@@ -1,6 +1,7 @@
 #include "fs/tree/names.h"
 
 #include "fs/host/layer.h"
+#include "fs/notify/notify.h"
 #include "fs/tree/folder.h"
 #include "fs/tree/regular.h"
 #include "fs/tree/special.h"
@@ -37,6 +38,7 @@ static int add_name(struct place *place, struct inode *inode)
         return -ENOSPC;
     place->found = dentry_get(dentry);
     inode_mark_modified(place->folder->inode);
+    notify_name(place->folder, place->name, inode, IN_CREATE, 0);
     return 0;
 }
 
@@ -142,6 +144,7 @@ int fs_link(struct dentry *existing, const struct path_request *request)
         return -EPERM;
     if (!inode->links && !inode->linkable)
         return -ENOENT;
+    notify_inode(inode, IN_ATTRIB);
     TRY(add_name(&place, inode));
     inode->linkable = false;
     inode_mark_changed(inode);
@@ -150,8 +153,14 @@ int fs_link(struct dentry *existing, const struct path_request *request)
 
 static int remove_name(struct place *place)
 {
+    AUTO_INODE inode = inode_get(place->found->inode);
     folder_remove(place->found);
     inode_mark_modified(place->folder->inode);
+    if (!S_ISDIR(inode->mode))
+        notify_inode(inode, IN_ATTRIB);
+    /* The file's own end is announced first, unless something keeps it open. */
+    dentry_put(TAKE(place->found));
+    notify_name(place->folder, place->name, inode, IN_DELETE, 0);
     return 0;
 }
 

@@ -1,3 +1,4 @@
+#include "fs/notify/notify.h"
 #include "fs/tree/names.h"
 #include "fs/tree/regular.h"
 #include "fs/tree/special.h"
@@ -42,6 +43,7 @@ static int open_dentry(struct dentry *dentry, struct caller *caller, int flags, 
     TRY(inode->ops->open(dentry, caller, lasting_flags(flags), file));
     if (!(*file)->dentry && !inode->stands_in)
         (*file)->dentry = dentry_get(dentry);
+    notify_file(*file, IN_OPEN);
     return 0;
 }
 
@@ -63,7 +65,7 @@ static int open_existing(struct dentry *dentry, struct caller *caller, int flags
     AUTO_FILE opened = NULL;
     TRY(open_dentry(dentry, caller, flags, &opened));
     if (flags & O_TRUNC && regular_of(inode))
-        TRY(regular_truncate(regular_of(inode), caller, 0));
+        TRY(regular_truncate(dentry, caller, 0));
     *file = TAKE(opened);
     return 0;
 }
@@ -135,5 +137,7 @@ int fs_open_executable(const struct path_request *request, int flags, struct fil
     if (!regular_of(dentry->inode))
         return -EACCES;
     TRY(inode_permit(dentry->inode, request->caller, X_OK));
-    return regular_open_program(dentry, file);
+    TRY(regular_open_program(dentry, file));
+    notify_file(*file, IN_OPEN);
+    return 0;
 }

@@ -1,6 +1,7 @@
 #include "fs/tree/regular.h"
 
 #include "fs/host/file.h"
+#include "fs/notify/notify.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -20,11 +21,20 @@ int regular_make_writable(struct regular *regular)
     return content_move(content, heap_content(content->fs), content->size);
 }
 
-void regular_mark_written(struct regular *regular, const struct caller *caller)
+/* Gives IN_ATTRIB if that changed the mode, and else 0. */
+static uint32_t mark_written(struct inode *inode, const struct caller *caller)
 {
-    inode_mark_modified(&regular->inode);
+    mode_t mode = inode->mode;
+    inode_mark_modified(inode);
     if (caller && caller->uid)
-        inode_drop_privileges(&regular->inode);
+        inode_drop_privileges(inode);
+    return mode == inode->mode ? 0 : IN_ATTRIB;
+}
+
+void regular_mark_written(struct file *file, const struct caller *caller)
+{
+    if (mark_written(file->dentry->inode, caller))
+        notify_dentry(file->dentry, IN_ATTRIB);
 }
 
 bool regular_write_sealed(const struct regular *regular)
@@ -47,8 +57,9 @@ int regular_permit_growth(const struct regular *regular, struct caller *caller, 
     return regular->seals & F_SEAL_GROW ? -EPERM : 0;
 }
 
-int regular_truncate(struct regular *regular, struct caller *caller, uint64_t size)
+int regular_truncate(struct dentry *dentry, struct caller *caller, uint64_t size)
 {
+    struct regular *regular = regular_of(dentry->inode);
     struct content *content = &regular->content;
     if (regular->runners)
         return -ETXTBSY;
@@ -59,7 +70,7 @@ int regular_truncate(struct regular *regular, struct caller *caller, uint64_t si
         TRY(content_move(content, heap_content(content->fs), size));
     else
         TRY(content->ops->resize(content, size));
-    regular_mark_written(regular, caller);
+    notify_dentry(dentry, IN_MODIFY | mark_written(dentry->inode, caller));
     return 0;
 }
 
@@ -122,7 +133,7 @@ static long write_piece(struct file *file, struct io *io, int64_t *position)
     long written = TRY(content->ops->write(content, content->fs->bounce, (size_t)taken, offset));
     io_skip(io, (size_t)written);
     *position = (int64_t)offset + written;
-    regular_mark_written(regular, io->caller);
+    regular_mark_written(file, io->caller);
     return written;
 }
 
@@ -230,5 +241,5 @@ int fs_truncate_file(struct file *file, struct caller *caller, uint64_t size)
 {
     if (file->ops != &regular_file_ops || !file_writable(file))
         return -EINVAL;
-    return regular_truncate(regular_of_file(file), caller, size);
+    return regular_truncate(file->dentry, caller, size);
 }

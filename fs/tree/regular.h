@@ -29,13 +29,13 @@ bool regular_is_memfd(struct inode *inode);
 int regular_open_program(struct dentry *dentry, struct file **file);
 
 /* Permissions have been checked. */
-int regular_truncate(struct regular *regular, struct caller *caller, uint64_t size);
+int regular_truncate(struct dentry *dentry, struct caller *caller, uint64_t size);
 
 /* Copies a host file up. Does nothing to any other. */
 int regular_make_writable(struct regular *regular);
 
 /* Notes a change to the contents. */
-void regular_mark_written(struct regular *regular, const struct caller *caller);
+void regular_mark_written(struct file *file, const struct caller *caller);
 
 /* May the file grow to `size`? Past RLIMIT_FSIZE it sends SIGXFSZ. */
 int regular_permit_growth(const struct regular *regular, struct caller *caller, uint64_t size);

@@ -1,3 +1,4 @@
+#include "fs/notify/notify.h"
 #include "fs/tree/folder.h"
 #include "fs/tree/names.h"
 
@@ -76,6 +77,17 @@ static void settle(struct dentry *dentry, const struct place *place, char *name)
     inode_mark_modified(place->folder->inode);
 }
 
+static void announce_move(const struct place *from, const struct place *to, bool replaced)
+{
+    struct inode *inode = from->found->inode;
+    uint32_t cookie = ++inode->fs->last_move_cookie;
+    notify_name(from->folder, from->name, inode, IN_MOVED_FROM, cookie);
+    notify_name(to->folder, to->name, inode, IN_MOVED_TO, cookie);
+    if (replaced)
+        notify_inode(to->found->inode, IN_ATTRIB);
+    notify_inode(inode, IN_MOVE_SELF);
+}
+
 static int exchange_names(struct place *from, struct place *to)
 {
     char *from_name = from->found->name;
@@ -83,6 +95,8 @@ static int exchange_names(struct place *from, struct place *to)
     folder_detach(to->found);
     settle(from->found, to, to->found->name);
     settle(to->found, from, from_name);
+    announce_move(from, to, false);
+    announce_move(to, from, false);
     return 0;
 }
 
@@ -97,6 +111,7 @@ static int move_name(struct fs *fs, struct place *from, struct place *to)
     ledger_free(fs->ledger, from->found->name);
     settle(from->found, to, name);
     inode_mark_modified(from->folder->inode);
+    announce_move(from, to, to->found != NULL);
     return 0;
 }
 

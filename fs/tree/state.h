@@ -21,6 +21,8 @@ struct fs {
     size_t idle_memfd_count;
 
     struct tree locked_files;
+    size_t inotify_count;
+    uint32_t last_move_cookie;
 
     int channel;
     struct view_reply *reply;

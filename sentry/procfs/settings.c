@@ -1,5 +1,6 @@
 /* /proc/sys. Only root may change a setting, so none can be written. */
 #include "base/scope.h"
+#include "fs/notify/inotify.h"
 #include "fs/pipe.h"
 #include "sentry/memory/map.h"
 #include "sentry/procfs/files.h"
@@ -24,6 +25,8 @@ NUMBER_SETTING(generate_max_pipe_size, PIPE_MAX_CAPACITY)
 NUMBER_SETTING(generate_max_mappings, MAP_COUNT_LIMIT)
 NUMBER_SETTING(generate_lowest_address, GUEST_ADDRESS_MIN)
 NUMBER_SETTING(generate_max_backlog, SOMAXCONN)
+NUMBER_SETTING(generate_max_events, INOTIFY_MAX_EVENTS)
+NUMBER_SETTING(generate_max_instances, INOTIFY_MAX_INSTANCES)
 
 /* Version 4: random but for six bits. */
 static void print_uuid(struct synthetic_text *text, unsigned char bytes[16])
@@ -75,7 +78,14 @@ static const struct entry kernel_entries[] = {
     END_OF_TABLE,
 };
 
+static const struct entry inotify_entries[] = {
+    GENERATED("max_queued_events", generate_max_events),
+    GENERATED("max_user_instances", generate_max_instances),
+    END_OF_TABLE,
+};
+
 static const struct entry fs_entries[] = {
+    FOLDER("inotify", inotify_entries),
     FIXED("file-max", "9223372036854775807\n"),
     GENERATED("nr_open", generate_max_descriptors),
     GENERATED("pipe-max-size", generate_max_pipe_size),
