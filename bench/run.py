@@ -19,7 +19,7 @@ from runners import BenchmarkError, Job, Runner
 
 BENCH = Path(__file__).resolve().parent
 SCRIPTS = ["hello", "churn", "plot", "compute", "alloc", "files", "spawn", "threads", "echo"]
-WORKLOADS = [*SCRIPTS, "calls", "idle"]
+WORKLOADS = [*SCRIPTS, "calls", "scale", "idle"]
 
 
 def subset_of(known: list[str]) -> Callable[[str], list[str]]:
@@ -59,6 +59,7 @@ def stage_jobs(folder: Path, python: str) -> dict[str, Job]:
     subprocess.run([python, BENCH / "workloads/make_customers.py", customers], check=True)
     programs = {name: BENCH / "workloads" / f"{name}.py" for name in SCRIPTS}
     programs |= {"calls": runners.GLOVEBOX.parent / "bench/calls", "idle": BENCH / "idle.py"}
+    programs["scale"] = BENCH / "scale.py"
     return {
         name: Job(name, Path(shutil.copy(path, folder)), (customers,) if name == "churn" else ())
         for name, path in programs.items()
@@ -84,7 +85,7 @@ def usable_runners(arguments: argparse.Namespace, hello: Job, environment: dict[
 
 
 def check_output(job: Job, runner: Runner, got: measure.Sample, native: measure.Sample) -> None:
-    if not job.is_script:
+    if job.name in ("calls", "scale"):
         same = tables.call_costs(got).keys() == tables.call_costs(native).keys()
     else:
         same = got.stdout == native.stdout
@@ -118,6 +119,8 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
         print(tables.workloads({name: samples(name) for name in scripts}), end="\n\n")
     if "calls" in arguments.workloads:
         print(tables.calls(samples("calls")), end="\n\n")
+    if "scale" in arguments.workloads:
+        print(tables.scale(samples("scale")), end="\n\n")
     if "idle" in arguments.workloads:
         # gVisor's processes share address spaces, so a sum of their PSS would overstate it.
         watched = [runner for runner in peers if runner.name != "gvisor"]

@@ -50,7 +50,7 @@ def workloads(results: dict[str, Samples]) -> str:
 
 
 def call_costs(sample: Sample) -> dict[str, float]:
-    """Microseconds for each call, from what bench/calls.c printed."""
+    """Microseconds for each call, from what bench/calls.c or bench/scale.py printed."""
     pairs = (line.split("\t") for line in sample.stdout.decode().splitlines())
     return {name: float(nanoseconds) / 1e3 for name, nanoseconds in pairs}
 
@@ -61,6 +61,18 @@ def calls(by_runner: Samples) -> str:
     for name in costs[0][0]:
         native, *others = (median(run[name] for run in runs) for runs in costs)
         rows.append([name, figure(native), *(f"{figure(cost)} ({cost / native:,.1f})" for cost in others)])
+    return table(rows)
+
+
+def scale(by_runner: Samples) -> str:
+    costs = [[call_costs(sample) for sample in samples] for samples in by_runner.values()]
+    sizes: dict[str, list[str]] = {}
+    for name in costs[0][0]:
+        sizes.setdefault(name.partition(", ")[0], []).append(name)
+    rows = [["Operation, µs at a tenth / at full size", *(runner.title for runner in by_runner)]]
+    for names in sizes.values():
+        cells = (" / ".join(figure(median(run[name] for run in runs)) for name in names) for runs in costs)
+        rows.append([names[-1], *cells])
     return table(rows)
 
 

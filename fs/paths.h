@@ -54,6 +54,8 @@ int dentry_set_times(struct dentry *dentry, struct caller *caller, const struct 
 int dentry_truncate(struct dentry *dentry, struct caller *caller, uint64_t size);
 
 int fs_truncate_file(struct file *file, struct caller *caller, uint64_t size);
+
+/* To punch a hole, `caller` may be NULL. */
 int fs_allocate(struct file *file, struct caller *caller, int mode, int64_t offset, int64_t length);
 
 /* `flags`: MFD_ALLOW_SEALING, MFD_NOEXEC_SEAL. */

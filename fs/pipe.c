@@ -18,6 +18,7 @@ struct slot {
     char *page;
     unsigned start, end;
     bool packet; /* written with O_DIRECT: one read takes it whole, or loses the rest */
+    bool closed; /* no later write joins it */
 };
 
 struct pipe {
@@ -31,7 +32,7 @@ struct pipe {
     unsigned slot_count, first, used;
     size_t bytes;
 
-    unsigned readers, writers;
+    unsigned ends, readers, writers;     /* an O_PATH end neither reads nor writes */
     uint64_t readers_seen, writers_seen; /* ever opened */
 };
 
@@ -143,7 +144,7 @@ static long extend_last_slot(struct pipe *pipe, struct io *io)
     if (!pipe->used || !size)
         return 0;
     struct slot *slot = slot_at(pipe, pipe->used - 1);
-    if (slot->packet || slot->end + size > PAGE_BYTES)
+    if (slot->packet || slot->closed || slot->end + size > PAGE_BYTES)
         return 0;
     if (io_take(io, slot->page + slot->end, size) != (long)size)
         return -EFAULT;
@@ -164,7 +165,8 @@ static long append_slots(struct file *file, struct io *io)
     for (char *page; done < size && (page = ledger_alloc_raw(pipe->ledger, PAGE_BYTES));) {
         size_t step = MIN(size - done, PAGE_BYTES);
         memcpy(page, staging + done, step);
-        *slot_at(pipe, pipe->used++) = (struct slot){page, 0, step, file->flags & O_DIRECT};
+        *slot_at(pipe, pipe->used++) =
+            (struct slot){.page = page, .end = step, .packet = file->flags & O_DIRECT};
         done += step;
     }
     pipe->bytes += done;
@@ -254,7 +256,7 @@ static void pipe_describe(struct file *file, char *text, size_t capacity)
 
 static void free_if_unused(struct pipe *pipe)
 {
-    if (pipe->readers || pipe->writers)
+    if (pipe->ends)
         return;
     while (pipe->used)
         drop_first_slot(pipe);
@@ -267,6 +269,7 @@ static void free_if_unused(struct pipe *pipe)
 static void pipe_release(struct file *file)
 {
     struct pipe *pipe = pipe_of(file);
+    pipe->ends--;
     pipe->readers -= file_readable(file);
     pipe->writers -= file_writable(file);
     ledger_free(pipe->ledger, CONTAINER_OF(file, struct pipe_end, file));
@@ -316,6 +319,7 @@ static int open_end(struct pipe *pipe, int flags, struct file **file)
     end->file.queue = &pipe->queue;
     end->pipe = pipe;
     end->writers_before = pipe->fifo && !pipe->writers ? pipe->writers_seen : 0;
+    pipe->ends++;
     pipe->readers += file_readable(*file);
     pipe->readers_seen += file_readable(*file);
     pipe->writers += file_writable(*file);
@@ -335,6 +339,18 @@ int pipe_create(struct ledger *ledger, uint64_t inode, int flags, struct file *e
     TRY(open_end(pipe, O_WRONLY | (flags & (O_NONBLOCK | O_DIRECT)), &ends[1]));
     ends[0] = TAKE(reader);
     return 0;
+}
+
+void pipe_close_last_slot(struct file *end)
+{
+    struct pipe *pipe = pipe_of(end);
+    if (pipe->used)
+        slot_at(pipe, pipe->used - 1)->closed = true;
+}
+
+bool pipe_has_writers(struct file *end)
+{
+    return pipe_of(end)->writers;
 }
 
 int pipe_reopen(struct file *end, int flags, struct file **file)

@@ -38,3 +38,8 @@ long pipe_peek(struct file *end, struct io *io, size_t skip);
 void pipe_discard(struct file *end, size_t size);
 
 enum { PIPE_MAX_CAPACITY = 1 << 20 };
+
+/* Makes the next write start a slot of its own. */
+void pipe_close_last_slot(struct file *end);
+
+bool pipe_has_writers(struct file *end);

@@ -12,7 +12,9 @@ enum { CHUNK_BYTES = 64 * KIB };
 static struct file *obstacle(const struct transfer *transfer)
 {
     bool stream_source = !transfer->source->ops->seekable;
-    if (stream_source && !(file_poll(transfer->source) & (POLLIN | POLLHUP | POLLERR)))
+    /* A FIFO that has never had a writer reports no hang-up, yet is at its end. */
+    bool ended = file_is_pipe(transfer->source) && !pipe_has_writers(transfer->source);
+    if (stream_source && !ended && !(file_poll(transfer->source) & (POLLIN | POLLHUP | POLLERR)))
         return transfer->source;
     bool bounded_sink = stream_source || file_is_pipe(transfer->sink);
     if (bounded_sink && !(file_poll(transfer->sink) & (POLLOUT | POLLHUP | POLLERR)))
@@ -46,6 +48,18 @@ static long fetch(const struct transfer *transfer, struct io *io, size_t done)
     return file_read(transfer->source, io, &position);
 }
 
+/* Linux lends a file's pages to a pipe, so those bytes share a slot with no others. */
+static long store(const struct transfer *transfer, struct io *io)
+{
+    bool to_pipe = file_is_pipe(transfer->sink);
+    if (to_pipe)
+        pipe_close_last_slot(transfer->sink);
+    long stored = TRY(file_write(transfer->sink, io, transfer->sink_position));
+    if (to_pipe)
+        pipe_close_last_slot(transfer->sink);
+    return stored;
+}
+
 static void consume(const struct transfer *transfer, size_t size)
 {
     int64_t *position = source_position(transfer);
@@ -74,7 +88,7 @@ static long move_chunk(const struct transfer *transfer, size_t size, size_t done
     /* Sleeping here would let another reader of a pipe take the same bytes. */
     struct io out = io_local(transfer->caller, chunk, (size_t)fetched);
     out.nonblocking = to_pipe || file_is_pipe(transfer->source);
-    long stored = TRY(file_write(transfer->sink, &out, transfer->sink_position));
+    long stored = TRY(store(transfer, &out));
     consume(transfer, (size_t)stored);
     return stored;
 }

@@ -51,6 +51,9 @@ extern const struct content_ops host_content_ops, heap_content_ops, memfd_conten
 struct content heap_content(struct fs *fs);
 int memfd_content(struct fs *fs, struct content *content);
 
+/* When the host last saw it change. */
+struct timespec memfd_content_modified(const struct content *content);
+
 /* Reserves the pages of a range. It leaves the size alone. */
 int memfd_content_allocate(struct content *content, uint64_t offset, uint64_t end);
 

@@ -113,3 +113,10 @@ int memfd_content(struct fs *fs, struct content *content)
     *content = (struct content){.ops = &memfd_content_ops, .fs = fs, .memfd = {take_fd(&fd), 0}};
     return 0;
 }
+
+struct timespec memfd_content_modified(const struct content *content)
+{
+    struct stat stat = {0};
+    syscall(SYS_fstat, content->memfd.fd, &stat);
+    return stat.st_mtim;
+}

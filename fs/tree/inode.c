@@ -68,7 +68,7 @@ int inode_permit(const struct inode *inode, const struct caller *caller, int mod
     return (unsigned)mode & ~granted & (R_OK | W_OK | X_OK) ? -EACCES : 0;
 }
 
-static bool later(struct timespec a, struct timespec b)
+bool time_later(struct timespec a, struct timespec b)
 {
     return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
@@ -79,7 +79,7 @@ void inode_mark_accessed(struct inode *inode)
     if (inode->fixed)
         return;
     struct timespec time = now();
-    if (!later(inode->accessed, inode->modified) || !later(inode->accessed, inode->changed) ||
+    if (!time_later(inode->accessed, inode->modified) || !time_later(inode->accessed, inode->changed) ||
         inode->accessed.tv_sec <= time.tv_sec - SECONDS_PER_DAY)
         inode->accessed = time;
 }

@@ -81,6 +81,8 @@ bool inode_owned_by(const struct inode *inode, const struct caller *caller);
 /* `mode` is a mask of R_OK, W_OK and X_OK. 0 or -EACCES. */
 int inode_permit(const struct inode *inode, const struct caller *caller, int mode);
 
+bool time_later(struct timespec a, struct timespec b);
+
 void inode_mark_accessed(struct inode *inode);
 void inode_mark_modified(struct inode *inode);
 void inode_mark_changed(struct inode *inode);

@@ -43,6 +43,17 @@ int regular_use_memfd(struct regular *regular)
     return 0;
 }
 
+void regular_notice_stores(struct regular *regular)
+{
+    if (!regular->writable_mappings)
+        return;
+    struct inode *inode = &regular->inode;
+    struct timespec stored = memfd_content_modified(&regular->content);
+    if (time_later(stored, regular->last_store) && time_later(stored, inode->changed))
+        inode->modified = inode->changed = stored;
+    regular->last_store = stored;
+}
+
 int regular_map(struct file *file, bool shared, bool writable, struct backing *backing)
 {
     struct regular *regular = regular_of_file(file);
@@ -64,10 +75,10 @@ int regular_map(struct file *file, bool shared, bool writable, struct backing *b
     regular_forget_memfd(regular);
     list_append(&regular->inode.fs->mapped_files, &regular->link);
     regular->mappings++;
+    if (backing->may_write && !regular->writable_mappings)
+        regular->last_store = memfd_content_modified(&regular->content);
     regular->writable_mappings += backing->may_write;
     backing->fd = regular->content.memfd.fd;
-    if (shared && writable)
-        inode_mark_modified(&regular->inode);
     return 0;
 }
 
@@ -78,6 +89,7 @@ void regular_unmap(struct file *file, const struct backing *backing)
         host_file_unpin(regular->host);
         return;
     }
+    regular_notice_stores(regular);
     regular->writable_mappings -= backing->may_write;
     if (--regular->mappings)
         return;

@@ -207,6 +207,9 @@ int regular_open_program(struct dentry *dentry, struct file **file)
 static int stat_regular(struct inode *inode, struct stat *stat)
 {
     struct content *content = &regular_of(inode)->content;
+    regular_notice_stores(regular_of(inode));
+    stat->st_mtim = inode->modified;
+    stat->st_ctim = inode->changed;
     stat->st_size = (off_t)content->size;
     stat->st_blocks = (blkcnt_t)(content->ops->footprint(content) / S_BLKSIZE);
     return 0;

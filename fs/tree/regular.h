@@ -14,6 +14,7 @@ struct regular {
 
     uint64_t writers, runners;            /* open files of each kind, which exclude each other with ETXTBSY */
     uint64_t mappings, writable_mappings; /* of its memfd */
+    struct timespec last_store;           /* the memfd's time of modification, when last seen */
     struct list link;                     /* on the list of mapped files, or of idle memfds */
 };
 
@@ -45,6 +46,9 @@ bool regular_write_sealed(const struct regular *regular);
 /* Moves the content to a memfd, if it is not in one. */
 int regular_use_memfd(struct regular *regular);
 void regular_forget_memfd(struct regular *regular);
+
+/* Brings the times up to date with stores through mappings, which only the host sees. */
+void regular_notice_stores(struct regular *regular);
 
 /* File operations. */
 int regular_map(struct file *file, bool shared, bool writable, struct backing *backing);

@@ -117,7 +117,11 @@ int dentry_of_file(struct fs *fs, struct file *file, struct dentry **dentry)
     if (!stand_in)
         return -ENOMEM;
     AUTO_INODE inode = &stand_in->inode;
-    stand_in->file = file_get(file);
+    /* A name for a pipe must not count as its reader or writer. */
+    if (file_is_pipe(file))
+        TRY(pipe_reopen(file, O_PATH, &stand_in->file));
+    else
+        stand_in->file = file_get(file);
     inode->uid = stat.st_uid;
     inode->gid = stat.st_gid;
     inode->magic = S_ISFIFO(stat.st_mode)   ? PIPEFS_MAGIC

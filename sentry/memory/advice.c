@@ -1,6 +1,6 @@
 /* madvise and msync. Both go through a range mapping by mapping, stop at one that refuses, and report
  * holes only after they have served the rest. */
-#include "base/scope.h"
+#include "fs/paths.h"
 #include "sentry/memory/change.h"
 
 #include <fcntl.h>
@@ -81,8 +81,8 @@ static int punch_holes(const struct map *map, guest_addr start, guest_addr end)
     MAP_FOR_EACH(mapping, map, start, end) {
         const struct extent *whole = &mapping->extent;
         struct extent part = extent_part(whole, MAX(start, whole->start), MIN(end, whole->end));
-        TRY((int)host_result(fallocate(part.source->backing.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                                       (off_t)part.offset, (off_t)extent_size(&part))));
+        TRY(fs_allocate(part.source->file, NULL, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                        (off_t)part.offset, (off_t)extent_size(&part)));
     }
     return 0;
 }

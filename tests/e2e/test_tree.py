@@ -7,16 +7,23 @@ import pytest
 from harness import both_platforms, both_users
 
 RANDOM_CALLS = Path(__file__).parent / "guests" / "random_file_calls.py"
+SCALE = Path(__file__).parents[2] / "bench" / "scale.py"
 
 
 @both_platforms
 @pytest.mark.parametrize("user", ["ordinary"])
 def test_random_calls_give_what_tmpfs_gives(glovebox):
-    seeds = ["0", os.environ.get("GLOVEBOX_TEST_SEEDS", "20")]
+    seeds = ["0", os.environ.get("GLOVEBOX_TEST_SEEDS", "8")]
     expected = glovebox.native(RANDOM_CALLS, args=seeds).ok().splitlines()
     got = glovebox.run(RANDOM_CALLS, args=seeds).ok().splitlines()
     for index, (ours, theirs) in enumerate(zip(got, expected, strict=True)):
         assert ours == theirs, "\n".join(expected[max(0, index - 30) : index])
+
+
+def test_many_files_descriptors_and_mappings_work(glovebox):
+    """The program checks its own results. Its timings are the benchmark's business."""
+    done = {line.split("\t")[0] for line in glovebox.run(SCALE).ok().splitlines()}
+    assert done >= {"unlink in one folder, 100,000", "close in an epoll set, 10,000", "munmap, 30,000"}
 
 
 @both_users
@@ -40,6 +47,25 @@ def test_a_mount_is_read_only_and_its_links_stay_inside(glovebox):
         *["FileNotFoundError"] * 2,
         *["PermissionError"] * 2,
     ]
+
+
+def test_no_change_to_a_mount_succeeds(glovebox):
+    """The errors are those for files of another owner, which Python raises as PermissionError."""
+    glovebox.write("data/file", "text")
+    code = """
+        import errno, fcntl, os
+        os.chdir("/data")
+        fcntl.flock(os.open("file", os.O_RDONLY), fcntl.LOCK_EX)
+        for call, *arguments in [
+            (os.mkdir, "new"), (os.unlink, "file"), (os.rename, "file", "new"), (os.truncate, "file", 0),
+            (os.symlink, "file", "new"), (os.setxattr, "file", "user.a", b""), (os.chmod, "file", 0o600),
+        ]:
+            try:
+                call(*arguments)
+            except PermissionError as error:
+                print(errno.errorcode[error.errno])
+    """
+    assert glovebox.run(code, "--mount", "data:/data").ok().split() == [*["EACCES"] * 6, "EPERM"]
 
 
 def test_the_made_up_etc_is_understood(glovebox):

@@ -154,3 +154,20 @@ TEST(reads_writes_and_mappings_see_the_same_bytes)
     ck_assert_str_eq(text_at("file"), "ne");
 }
 END_TEST
+
+TEST(a_store_through_a_mapping_updates_the_time_and_mapping_alone_does_not)
+{
+    int fd = OK(open("file", O_RDWR | O_CREAT, 0600));
+    OK(ftruncate(fd, 1));
+    OK(futimens(fd, (struct timespec[]){{1, 0}, {1, 0}}));
+    volatile char *page = OK(mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0));
+    struct stat stat;
+    OK(fstat(fd, &stat));
+    ck_assert_int_eq(stat.st_mtime, 1);
+    usleep(25000); /* past a tick of the clock that stamps files */
+    *page = 1;
+    OK(munmap((void *)page, 1));
+    OK(fstat(fd, &stat));
+    ck_assert_int_gt(stat.st_mtime, 1);
+}
+END_TEST

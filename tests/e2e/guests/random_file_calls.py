@@ -1,14 +1,14 @@
-"""Plays a seeded sequence of file, descriptor and mapping calls in a tmpfs, and prints each result.
+"""Plays a seeded sequence of file, descriptor and memory calls in a tmpfs, and prints each result.
 
 No path or link has ".." or starts with a slash, so nothing outside the scratch folder is touched."""
 
 import ctypes
 import errno
 import fcntl
-import mmap
 import os
 import random
 import stat
+import struct
 import sys
 import tempfile
 import zlib
@@ -17,10 +17,15 @@ libc = ctypes.CDLL(None, use_errno=True)
 chance = random.Random()
 pick = chance.choice
 descriptors = []
-mappings = []
+libc.syscall.restype = ctypes.c_long
 
 PAGE = 4096
 BAD_DESCRIPTOR = 999
+ARENA, ARENA_PAGES = 0x2000_0000_0000, 64  # far from whatever Python maps
+MAP_FIXED, MAP_ANONYMOUS, MAP_FIXED_NOREPLACE = 0x10, 0x20, 0x100000
+NUMBERS = {"read": 0, "write": 1, "mmap": 9, "mprotect": 10, "munmap": 11, "mremap": 25, "msync": 26}
+NUMBERS |= {"madvise": 28, "flock": 73, "inotify_add_watch": 254, "inotify_rm_watch": 255}
+LOCK = struct.Struct("hhqqi4x")
 OPEN_FLAGS = [os.O_EXCL, os.O_TRUNC, os.O_APPEND, os.O_NOFOLLOW, os.O_PATH, os.O_NOATIME, os.O_SYNC]
 
 
@@ -36,7 +41,7 @@ def path():
 
 
 def fd():
-    return pick(descriptors) if descriptors else BAD_DESCRIPTOR
+    return pick(descriptors) if descriptors and chance.random() < 0.98 else BAD_DESCRIPTOR
 
 
 def offset():
@@ -77,19 +82,93 @@ def seek(descriptor, where, whence):
     return None if stat.S_ISDIR(os.fstat(descriptor).st_mode) else os.lseek(descriptor, where, whence)
 
 
-def map_file(descriptor):
-    mappings.append(mmap.mmap(descriptor, 0))
-    if len(mappings) > 3:
-        mappings.pop(0).close()
+def one_of(*choices):
+    return lambda: pick(choices)
 
 
-def poke(index, where):
-    mapping = mappings[index % len(mappings)] if mappings else None
-    if mapping is None or where >= min(len(mapping), mapping.size()):
-        return None
-    old = mapping[where]
-    mapping[where] = (old + 1) % 256
-    return old
+def raw(name):
+    def call(*given):
+        words = (word.encode() if isinstance(word, str) else ctypes.c_long(word) for word in given)
+        return checked(libc.syscall(NUMBERS[name], *words))
+
+    return call
+
+
+def address():
+    return ARENA + PAGE * chance.randrange(12) + pick([0] * 20 + [1])
+
+
+def span():
+    return pick([0, 1, PAGE, PAGE, 2 * PAGE, 2 * PAGE + 1, 5 * PAGE])
+
+
+def protection():
+    return pick([0, 1, 3, 3, 3])
+
+
+def map_flags():
+    return (
+        pick([0] + [1, 2] * 8) | pick([0, 0, MAP_ANONYMOUS]) | pick([MAP_FIXED] * 4 + [MAP_FIXED_NOREPLACE])
+    )
+
+
+def remap(old, size, flags, new):
+    """Kernels differ over a source that spans mappings, so it is one page."""
+    return raw("mremap")(old, PAGE, size, flags, new)
+
+
+def peek(where):
+    """Memory is reached through a pipe, so that a bad page gives an error instead of a signal."""
+    raw("write")(probe[1], where, 1)
+    return os.read(probe[0], 1)
+
+
+def poke(where, value):
+    os.write(probe[1], bytes([value]))
+    try:
+        raw("read")(probe[0], where, 1)
+    except OSError:
+        os.read(probe[0], 1)
+        raise
+
+
+def layout():
+    pages = {}
+    with open("/proc/self/maps") as maps:
+        for line in maps:
+            extent, access, position, _, inode = line.split()[:5]
+            start, end = ((int(text, 16) - ARENA) // PAGE for text in extent.split("-"))
+            for page in range(max(start, 0), min(end, ARENA_PAGES)):
+                pages[page] = access, inode != "0" and int(position, 16) // PAGE + page - start
+    return pages
+
+
+def lock(descriptor, command, *fields):
+    """Which of several conflicting locks is reported is unspecified, so only their presence is compared."""
+    answer = fcntl.fcntl(descriptor, command, LOCK.pack(*fields, 0))
+    return LOCK.unpack(answer)[0] == fcntl.F_UNLCK
+
+
+def attribute():
+    return pick(
+        ["user.a", "user.b"] * 6 + ["user.", "trusted.a", "system.a", "other", "", "user." + "n" * 251]
+    )
+
+
+def watch(name, mask, flags):
+    return raw("inotify_add_watch")(watcher, name, mask | flags)
+
+
+def take_events():
+    """The names of O_TMPFILE files hold inode numbers."""
+    try:
+        data = os.read(watcher, 65536)
+    except BlockingIOError:
+        return
+    while data:
+        number, mask, cookie, length = struct.unpack_from("iIII", data)
+        name, data = data[16 : 16 + length], data[16 + length :]
+        yield number, hex(mask), bool(cookie), name[:1]
 
 
 CALLS = {
@@ -123,8 +202,41 @@ CALLS = {
     "pread": (lambda *given: zlib.crc32(os.pread(*given)), fd, offset, offset),
     "write": (lambda descriptor, size: os.write(descriptor, chance.randbytes(size)), fd, offset),
     "pwrite": (lambda to, size, at: os.pwrite(to, chance.randbytes(size), at), fd, offset, offset),
-    "mmap": (map_file, fd),
-    "poke": (poke, lambda: chance.randrange(3), offset),
+    "pipe": (lambda: [keep(end) for end in os.pipe2(os.O_NONBLOCK)],),
+    "splice": (lambda *given: os.splice(*given, flags=os.SPLICE_F_NONBLOCK), fd, fd, one_of(0, 1, 100)),
+    "flock": (raw("flock"), fd, one_of(4, 5, 5, 6, 6, 7, 8)),
+    "lock": (
+        lock,
+        fd,
+        one_of(fcntl.F_GETLK, fcntl.F_SETLK, fcntl.F_SETLK, fcntl.F_OFD_SETLK, fcntl.F_OFD_SETLK),
+        one_of(*[0, 1, 2] * 5, 3),
+        one_of(*[0] * 10, 2, 3),
+        one_of(-1, 0, 2, 5, 9, 2**63 - 1),
+        one_of(-3, 0, 1, 3, 7, 2**63 - 1),
+    ),
+    "setxattr": (os.setxattr, path, attribute, one_of(b"", b"value"), one_of(0, 0, 0, 1, 2, 3, 4)),
+    "fsetxattr": (os.setxattr, fd, attribute, one_of(b"", b"other")),
+    "getxattr": (os.getxattr, fd, attribute),
+    "listxattr": (lambda of: sorted(name for name in os.listxattr(of) if name.startswith("user.")), fd),
+    "removexattr": (os.removexattr, path, attribute),
+    "utime": (lambda name: os.utime(name, (1, 2)), path),
+    "watch": (
+        watch,
+        path,
+        one_of(0xFFF, 0xFFF, 0x3C0, 0xC06),
+        one_of(0, 0, *(1 << bit for bit in range(24, 32))),
+    ),
+    "unwatch": (lambda number: raw("inotify_rm_watch")(watcher, number), lambda: chance.randrange(2, 9)),
+    "mmap": (raw("mmap"), address, span, protection, map_flags, fd, one_of(0, 0, 0, PAGE, PAGE, 1)),
+    "map_shared": (raw("mmap"), address, span, one_of(3), one_of(1 | MAP_FIXED), fd, one_of(0)),
+    "mprotect": (raw("mprotect"), address, span, one_of(0, 1, 3, 3, 3, 0x40)),
+    "munmap": (raw("munmap"), address, span),
+    "mremap": (remap, address, span, one_of(0, 0, 2, 3, 3, 3, 8), address),
+    "madvise": (raw("madvise"), address, span, one_of(0, 3, 4, 4, 4, 9, 10, 11, 18, 19, 99)),
+    "msync": (raw("msync"), address, span, one_of(1, 2, 4, 5)),
+    "peek": (peek, address),
+    "poke": (poke, address, lambda: chance.randrange(256)),
+    "layout": (layout,),
 }
 
 
@@ -135,22 +247,25 @@ def play(name):
         result = function(*arguments)
     except OSError as error:
         result = errno.errorcode[error.errno]
-    except ValueError:
-        result = "ValueError"
-    print(name, *arguments, "=", result)
+    # The order in which one call lets go of several mapped files is unspecified.
+    events = sorted(set(take_events())) if "map" in name else take_events()
+    print(name, *arguments, "=", result, *events)
 
 
 os.umask(0o022)
+probe = os.pipe()
 for seed in range(int(sys.argv[1]), int(sys.argv[2])):
     chance.seed(seed)
     with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
         os.chdir(scratch)
         top = os.open(".", os.O_RDONLY)
+        watcher = checked(libc.inotify_init1(os.O_NONBLOCK))
+        watch(".", 0xFFF, 0)
         print("seed", seed)
-        for _ in range(500):
+        for _ in range(700):
             play(pick(list(CALLS)))
-        while mappings:
-            mappings.pop().close()
+        raw("munmap")(ARENA, ARENA_PAGES * PAGE)
+        os.close(watcher)
         while descriptors:
             os.close(descriptors.pop())
         os.close(top)
