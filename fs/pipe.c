@@ -348,6 +348,12 @@ void pipe_close_last_slot(struct file *end)
         slot_at(pipe, pipe->used - 1)->closed = true;
 }
 
+bool pipe_last_slot_closed(struct file *end)
+{
+    const struct pipe *pipe = pipe_of(end);
+    return pipe->used && slot_at(pipe, pipe->used - 1)->closed;
+}
+
 bool pipe_has_writers(struct file *end)
 {
     return pipe_of(end)->writers;

@@ -41,5 +41,6 @@ enum { PIPE_MAX_CAPACITY = 1 << 20 };
 
 /* Makes the next write start a slot of its own. */
 void pipe_close_last_slot(struct file *end);
+bool pipe_last_slot_closed(struct file *end);
 
 bool pipe_has_writers(struct file *end);

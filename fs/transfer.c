@@ -48,16 +48,10 @@ static long fetch(const struct transfer *transfer, struct io *io, size_t done)
     return file_read(transfer->source, io, &position);
 }
 
-/* Linux lends a file's pages to a pipe, so those bytes share a slot with no others. */
-static long store(const struct transfer *transfer, struct io *io)
+/* Linux lends pages to a pipe, so no later write joins them, unless another pipe gave its page up whole. */
+static bool lent(const struct transfer *transfer)
 {
-    bool to_pipe = file_is_pipe(transfer->sink);
-    if (to_pipe)
-        pipe_close_last_slot(transfer->sink);
-    long stored = TRY(file_write(transfer->sink, io, transfer->sink_position));
-    if (to_pipe)
-        pipe_close_last_slot(transfer->sink);
-    return stored;
+    return !file_is_pipe(transfer->source) || file_poll(transfer->source) & POLLIN;
 }
 
 static void consume(const struct transfer *transfer, size_t size)
@@ -88,8 +82,13 @@ static long move_chunk(const struct transfer *transfer, size_t size, size_t done
     /* Sleeping here would let another reader of a pipe take the same bytes. */
     struct io out = io_local(transfer->caller, chunk, (size_t)fetched);
     out.nonblocking = to_pipe || file_is_pipe(transfer->source);
-    long stored = TRY(store(transfer, &out));
+    if (to_pipe)
+        pipe_close_last_slot(transfer->sink);
+    long stored = TRY(file_write(transfer->sink, &out, transfer->sink_position));
+    bool was_closed = file_is_pipe(transfer->source) && pipe_last_slot_closed(transfer->source);
     consume(transfer, (size_t)stored);
+    if (to_pipe && (was_closed || lent(transfer)))
+        pipe_close_last_slot(transfer->sink);
     return stored;
 }
 

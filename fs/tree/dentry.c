@@ -30,6 +30,8 @@ struct dentry *dentry_create(struct fs *fs, struct dentry *parent, struct name n
                               .inode = inode ? inode_get(inode) : NULL,
                               .name = copy,
                               .length = name.length};
+    if (inode)
+        inode->dentries++;
     return dentry;
 }
 
@@ -37,7 +39,7 @@ void dentry_put(struct dentry *dentry)
 {
     while (dentry && refcount_put(&dentry->refs)) {
         struct dentry *parent = dentry->parent;
-        if (dentry->deleted && dentry->inode && !dentry->inode->links)
+        if (dentry->inode && !--dentry->inode->dentries && dentry->deleted)
             notify_inode(dentry->inode, IN_DELETE_SELF);
         inode_put(dentry->inode);
         ledger_free(dentry->fs->ledger, dentry->name);

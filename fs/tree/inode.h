@@ -46,10 +46,11 @@ struct inode {
     uint64_t number;
     mode_t mode;
     uint32_t uid, gid, links;
-    uint32_t magic; /* the type that statfs gives; names change only under TMPFS_MAGIC */
-    bool linkable;  /* made by O_TMPFILE, and may still be given a name */
-    bool fixed;     /* an exposed host file or a generated one: its name and attributes stay as they are */
-    bool stands_in; /* for an open file outside the tree */
+    uint32_t dentries; /* removed ones included */
+    uint32_t magic;    /* the type that statfs gives; names change only under TMPFS_MAGIC */
+    bool linkable;     /* made by O_TMPFILE, and may still be given a name */
+    bool fixed;        /* an exposed host file or a generated one: its name and attributes stay as they are */
+    bool stands_in;    /* for an open file outside the tree */
     struct timespec accessed, modified, changed, born;
     struct tree xattrs;
     struct list watches; /* inotify's */

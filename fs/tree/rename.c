@@ -35,16 +35,14 @@ static int find_both(struct walk *walk, struct place *from, struct place *to, un
         return -EEXIST;
     if (!to->found && (exchange || to->folder->deleted))
         return -ENOENT;
+    if (from->folder != to->folder && contains(from->found, to->folder))
+        return -EINVAL;
+    if (from->folder != to->folder && contains(to->found, from->folder))
+        return exchange ? -EINVAL : -ENOTEMPTY;
     if (from->slash && !is_folder(from->found))
         return -ENOTDIR;
     if (to->slash && !is_folder(exchange ? to->found : from->found))
         return -ENOTDIR;
-    if (from->folder == to->folder)
-        return 0;
-    if (contains(from->found, to->folder))
-        return -EINVAL;
-    if (contains(to->found, from->folder))
-        return exchange ? -EINVAL : -ENOTEMPTY;
     return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "sentry/syscalls/syscalls.h"
 
 #include <fcntl.h>
+#include <poll.h>
 
 enum { SPLICE_FLAGS = SPLICE_F_MOVE | SPLICE_F_NONBLOCK | SPLICE_F_MORE | SPLICE_F_GIFT };
 
@@ -88,6 +89,11 @@ static int check_splice(const struct transfer *transfer)
     const int64_t *position = from_pipe ? transfer->sink_position : transfer->source_position;
     if (position && (!other->ops->seekable || *position < 0))
         return -EINVAL;
+    /* A pipe with no reader or no room is noticed before a source that cannot be spliced. */
+    if (!from_pipe && other->ops->list && file_poll(sink) & POLLERR)
+        return 0;
+    if (!from_pipe && other->ops->list && sink->flags & O_NONBLOCK && !pipe_room(sink))
+        return -EAGAIN;
     return other->ops->list || !file_type(other) || (from_pipe && sink->flags & O_APPEND) ? -EINVAL : 0;
 }
 

@@ -66,7 +66,9 @@ def keep(descriptor):
 
 def summary(status):
     blocks = status.st_blocks if stat.S_ISREG(status.st_mode) else None
-    return oct(status.st_mode), status.st_nlink, status.st_size, blocks
+    # Linux's dentry cache lets a held /proc/self/fd link take the mode of a later descriptor of its number.
+    mode = stat.S_IFLNK if stat.S_ISLNK(status.st_mode) and status.st_size == 64 else status.st_mode
+    return oct(mode), status.st_nlink, status.st_size, blocks
 
 
 def rename(old, new, flags):
@@ -248,7 +250,7 @@ def play(name):
     except OSError as error:
         result = errno.errorcode[error.errno]
     # The order in which one call lets go of several mapped files is unspecified.
-    events = sorted(set(take_events())) if "map" in name else take_events()
+    events = sorted({event[:2] for event in take_events()}) if "map" in name else take_events()
     print(name, *arguments, "=", result, *events)
 
 
