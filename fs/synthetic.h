@@ -62,6 +62,9 @@ struct synthetic_ops {
  */
 int fs_graft(const struct path_request *request, const struct synthetic_node *root, long magic);
 
+/* The node that the file was opened on, or NULL for another kind of file. */
+const struct synthetic_node *synthetic_file_node(const struct file *file);
+
 /* O_PATH files for `jump`: the working folder, and the root. The caller owns one reference. */
 int fs_context_open_folder(const struct fs_context *context, struct file **file);
 int fs_context_open_root(const struct fs_context *context, struct file **file);

@@ -39,7 +39,7 @@ static int check_inet(struct net *net, struct socket_kind *kind)
         kind->protocol = kind->protocol ? kind->protocol : IPPROTO_UDP;
         if (kind->protocol == (ipv4 ? IPPROTO_ICMP : IPPROTO_ICMPV6))
             return -EACCES;
-        return kind->protocol == IPPROTO_UDP ? 0 : -EPROTONOSUPPORT;
+        return kind->protocol == IPPROTO_UDP || kind->protocol == IPPROTO_UDPLITE ? 0 : -EPROTONOSUPPORT;
     case SOCK_RAW:
         return kind->protocol ? deny_raw(net, ipv4 ? "IPv4" : "IPv6", kind->protocol) : -EPROTONOSUPPORT;
     case SOCK_PACKET:

@@ -23,6 +23,7 @@ struct packet {
         struct {
             struct endpoint source, destination;
             int hop_limit, traffic_class;
+            int coverage; /* the bytes, header included, under UDP-Lite's checksum; 0 for all */
         } inet;
     };
     char data[];

@@ -32,10 +32,19 @@ static void file_changed(struct waiter *waiter, unsigned events)
         send_to_target(owner, &(siginfo_t){.si_signo = SIGIO, .si_code = SI_KERNEL});
 }
 
+/* A socket announces urgent data with POLLPRI alone. */
+static void socket_changed(struct waiter *waiter, unsigned events)
+{
+    const struct file_owner *owner = CONTAINER_OF(waiter, struct file_owner, urgent_waiter);
+    if (owner->target.pid && events == POLLPRI)
+        send_to_target(owner, &(siginfo_t){.si_signo = SIGURG, .si_code = SI_KERNEL});
+}
+
 static void file_closed(struct file_watcher *watcher)
 {
     struct file_owner *owner = CONTAINER_OF(watcher, struct file_owner, watcher);
     wait_queue_remove(&owner->waiter);
+    wait_queue_remove(&owner->urgent_waiter);
     ledger_free(&owner->kernel->ledger, owner);
 }
 
@@ -55,6 +64,9 @@ struct file_owner *file_owner_make(struct kernel *kernel, struct file *file)
         return NULL;
     *owner =
         (struct file_owner){.kernel = kernel, .watcher.closed = file_closed, .waiter.woken = file_changed};
+    owner->urgent_waiter = (struct waiter){.events = ALL_EVENTS, .woken = socket_changed};
+    if (file->queue && file_type(file) == S_IFSOCK)
+        wait_queue_add(file->queue, &owner->urgent_waiter);
     /* Every other watcher is appended, so this one stays first. */
     list_prepend(&file->watchers, &owner->watcher.link);
     return owner;

@@ -1,5 +1,5 @@
-/* Signal-driven I/O: who gets SIGIO when a file with O_ASYNC becomes ready. The record is made on first use
- * and goes with the file. */
+/* Signal-driven I/O: who gets SIGIO when a file with O_ASYNC becomes ready, and SIGURG when a socket gets
+ * urgent data. The record is made on first use and goes with the file. */
 #pragma once
 
 #include "sentry/task.h"
@@ -13,7 +13,7 @@ struct file_owner {
 
     struct kernel *kernel;
     struct file_watcher watcher;
-    struct waiter waiter;
+    struct waiter waiter, urgent_waiter;
 };
 
 /* NULL if the file has none. */

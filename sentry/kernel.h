@@ -4,6 +4,7 @@
 #include "base/outcome.h"
 #include "fs/fs.h"
 #include "platform/platform.h"
+#include "sentry/ipc/registry.h"
 #include "sentry/signal/state.h"
 
 struct budget;
@@ -27,6 +28,7 @@ struct kernel {
     struct tree tasks;     /* by thread id */
     struct tree processes; /* by process id, zombies too */
     struct list memories;  /* every address space */
+    struct ipc_registry segments, semaphore_sets;
     struct list runnable;
     struct task *current; /* whose fiber runs, if any */
     struct process *first_process;

@@ -97,7 +97,8 @@ struct process {
     bool unreported_continue;
     struct wait_queue child_changed; /* its own wait calls */
     struct list pidfds;
-    struct wait_queue changed; /* a task that waits for its siblings to end */
+    struct tree semaphore_undos; /* belongs to sentry/ipc/semaphores.h */
+    struct wait_queue changed;   /* a task that waits for its siblings to end */
 
     struct usage past_usage;     /* in address spaces that it has left */
     struct usage children_usage; /* of those that it has waited for */
@@ -126,6 +127,7 @@ struct task {
     uint64_t affinity;                 /* a bit for each of the sandbox's cores */
     uint64_t switches;                 /* times that it has blocked */
     struct traffic traffic;
+    uint64_t crossings;   /* into guest code and out again, so odd while it is there */
     nanoseconds past_cpu; /* in contexts that it has left */
     int vfork_parent;     /* the task to wake at exec or exit, or 0 */
     bool vfork_waiting;

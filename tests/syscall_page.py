@@ -10,9 +10,9 @@ ROW = re.compile(r'^(SYSCALL|PARTIAL|REFUSED)\((\w+)(?:,\s*(E[A-Z]+)(?=,\s*"))?(
 OPENING = """\
 # Syscalls
 
-`./dev format` writes this page from the dispatch table in `sentry/syscalls/table/`. Of the x86-64 calls, {SYSCALL}
-are served in full, {PARTIAL} in part, and {REFUSED} are refused. A refused call is named under `unsupported` in the
-report. So is any other number, which gives ENOSYS."""
+`./dev format` writes this page from the dispatch table in `sentry/syscalls/table/`. Of the x86-64 calls,
+{SYSCALL} are served in full, {PARTIAL} in part, and {REFUSED} are refused. A refused call is named
+under `unsupported` in the report. So is any other number, which gives ENOSYS."""
 
 
 def read_rows():
@@ -21,7 +21,7 @@ def read_rows():
     for path in sorted(TABLE.glob("*.def")):
         for kind, name, error, strings in ROW.findall(path.read_text()):
             note = "".join(re.findall(r'"([^"]*)"', strings)).replace("|", r"\|")
-            cells = {"SYSCALL": (path.stem.capitalize(),), "PARTIAL": (note,), "REFUSED": (error, note)}[kind]
+            cells = {"SYSCALL": (path.stem,), "PARTIAL": (note,), "REFUSED": (error, note)}[kind]
             groups[kind][cells].append(name)
     return groups
 

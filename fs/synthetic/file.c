@@ -81,6 +81,11 @@ static int list(struct file *file, struct caller *caller, directory_visitor *vis
     return node->ops->list(node, caller, file->position - FOLDER_FIRST_POSITION, &listing);
 }
 
+const struct synthetic_node *synthetic_file_node(const struct file *file)
+{
+    return file->ops->release == release_text ? node_of(file) : NULL;
+}
+
 int synthetic_open(struct dentry *dentry, struct caller *caller, int flags, struct file **file)
 {
     static const struct file_ops text_ops = {.seekable = true,

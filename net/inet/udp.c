@@ -15,10 +15,14 @@ enum {
     MAX_IPV4_PAYLOAD = MAX_IPV6_PAYLOAD - sizeof(struct iphdr),
 };
 
+enum { UDPLITE_SEND_COVERAGE = 10, UDPLITE_RECEIVE_COVERAGE = 11 };
+
 struct udp_socket {
     struct inet_socket inet;
     struct packet *unfinished; /* what MSG_MORE or UDP_CORK holds back */
     bool corked;
+    int send_coverage, receive_coverage;
+    bool checks_coverage;
     struct packet_queue bounced; /* for MSG_ERRQUEUE */
 };
 
@@ -81,6 +85,17 @@ static void enqueue(struct socket *socket, struct packet_queue *queue, struct pa
     socket_wake(socket, events);
 }
 
+static void deliver(struct socket *socket, struct packet *packet)
+{
+    const struct udp_socket *self = udp_of(socket);
+    int coverage = packet->inet.coverage;
+    bool partial = coverage && (size_t)coverage < sizeof(struct udphdr) + packet->size;
+    if (partial && self->checks_coverage && (!self->receive_coverage || coverage < self->receive_coverage))
+        ledger_free(socket->net->ledger, packet);
+    else
+        enqueue(socket, &socket->received, packet, READABLE);
+}
+
 static void bounce(struct udp_socket *sender, struct packet *packet)
 {
     struct socket *socket = &sender->inet.socket;
@@ -98,16 +113,16 @@ static void bounce(struct udp_socket *sender, struct packet *packet)
     }
 }
 
-static void broadcast(struct net *net, const struct route *route, struct packet *packet)
+static void broadcast(struct net *net, int protocol, const struct route *route, struct packet *packet)
 {
-    for (struct inet_socket *other = NULL; (other = port_next_receiver(net, IPPROTO_UDP, route, other));) {
+    for (struct inet_socket *other = NULL; (other = port_next_receiver(net, protocol, route, other));) {
         struct packet *copy = packet_create(net->ledger, packet->size);
         if (!copy)
             break;
         copy->inet = packet->inet;
         copy->size = packet->size;
         memcpy(copy->data, packet->data, packet->size);
-        enqueue(&other->socket, &other->socket.received, copy, READABLE);
+        deliver(&other->socket, copy);
     }
     ledger_free(net->ledger, packet);
 }
@@ -129,14 +144,15 @@ static void ask_resolver(struct socket *socket, struct packet *packet)
 static void transmit(struct socket *socket, struct packet *packet)
 {
     struct route route = {packet->inet.source, packet->inet.destination};
+    packet->inet.coverage = udp_of(socket)->send_coverage;
     if (address_classify(&route.destination.address) == ADDRESS_LOOPBACK_BROADCAST) {
-        broadcast(socket->net, &route, packet);
+        broadcast(socket->net, socket->protocol, &route, packet);
         return;
     }
-    struct inet_socket *receiver = port_find_receiver(socket->net, IPPROTO_UDP, &route);
+    struct inet_socket *receiver = port_find_receiver(socket->net, socket->protocol, &route);
     if (receiver)
-        enqueue(&receiver->socket, &receiver->socket.received, packet, READABLE);
-    else if (resolver_listens_at(&route.destination))
+        deliver(&receiver->socket, packet);
+    else if (socket->protocol == IPPROTO_UDP && resolver_listens_at(&route.destination))
         ask_resolver(socket, packet);
     else
         bounce(udp_of(socket), packet);
@@ -289,12 +305,28 @@ static long count_udp(struct socket *socket, unsigned request)
     return request == SIOCINQ ? (long)packet_queue_next_size(&socket->received) : -ENOTTY;
 }
 
+static int set_coverage(struct udp_socket *self, int name, int bytes)
+{
+    if (self->inet.socket.protocol != IPPROTO_UDPLITE)
+        return -ENOPROTOOPT;
+    int coverage = bytes ? MIN(MAX(bytes, (int)sizeof(struct udphdr)), UINT16_MAX) : 0;
+    if (name == UDPLITE_SEND_COVERAGE) {
+        self->send_coverage = coverage;
+    } else {
+        self->receive_coverage = coverage;
+        self->checks_coverage = true;
+    }
+    return 0;
+}
+
 static int set_udp_option(struct socket *socket, const struct option *option)
 {
-    if (option->level != SOL_UDP)
+    if (option->level != SOL_UDP && option->level != IPPROTO_UDPLITE)
         return inet_set_option(socket, option);
     int number = 0;
     TRY(option_read(option, &number, sizeof number));
+    if (option->name == UDPLITE_SEND_COVERAGE || option->name == UDPLITE_RECEIVE_COVERAGE)
+        return set_coverage(udp_of(socket), option->name, number);
     if (option->name != UDP_CORK)
         return -ENOPROTOOPT;
 
@@ -307,9 +339,19 @@ static int set_udp_option(struct socket *socket, const struct option *option)
 
 static int get_udp_option(struct socket *socket, struct option *option)
 {
-    if (option->level != SOL_UDP)
+    if (option->level != SOL_UDP && option->level != IPPROTO_UDPLITE)
         return inet_get_option(socket, option);
-    return option->name == UDP_CORK ? option_answer_number(option, udp_of(socket)->corked) : -ENOPROTOOPT;
+    const struct udp_socket *self = udp_of(socket);
+    switch (option->name) {
+    case UDP_CORK:
+        return option_answer_number(option, self->corked);
+    case UDPLITE_SEND_COVERAGE:
+        return option_answer_number(option, self->send_coverage);
+    case UDPLITE_RECEIVE_COVERAGE:
+        return option_answer_number(option, self->receive_coverage);
+    default:
+        return -ENOPROTOOPT;
+    }
 }
 
 static void close_udp(struct socket *socket)

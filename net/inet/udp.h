@@ -1,5 +1,5 @@
-/* UDP on loopback. A send never blocks: the datagram lands on a receiver's queue, or is dropped if that is
- * full, or bounces as "port unreachable" if there is no receiver. */
+/* UDP and UDP-Lite on loopback. A send never blocks: the datagram lands on a receiver's queue, or is dropped
+ * if that is full, or bounces as "port unreachable" if there is no receiver. */
 #pragma once
 
 #include "net/inet/inet.h"

@@ -106,6 +106,38 @@ int futex_unlock(const struct futex *futex)
     return 0;
 }
 
+static bool same_futex(const struct futex *one, const struct futex *other)
+{
+    return one->key.object == other->key.object && one->key.offset == other->key.offset;
+}
+
+int futex_wait_then_lock(const struct futex *futex, uint32_t expected, const struct futex *lock,
+                         nanoseconds deadline)
+{
+    if (same_futex(futex, lock))
+        return -EINVAL;
+    int result = futex_wait_as(futex, expected, &(struct futex_waiter){.next_lock = lock}, deadline);
+    if (result < 0)
+        return result == -ERESTARTSYS ? -ERESTARTNOINTR : result;
+    /* The release has been used up, so a restart would wait for another. */
+    result = futex_lock(lock, deadline);
+    return result == -ERESTARTNOINTR ? -EAGAIN : result;
+}
+
+int futex_release_to_lock(const struct futex *futex, const struct futex *lock, int extra_count)
+{
+    if (same_futex(futex, lock))
+        return -EINVAL;
+    int released = 0;
+    for (struct futex_waiter *waiter; released <= extra_count && (waiter = futex_first_waiter(futex));
+         released++) {
+        if (!waiter->next_lock || !same_futex(waiter->next_lock, lock))
+            return -EINVAL;
+        futex_wake_waiter(waiter);
+    }
+    return released;
+}
+
 void futex_abandon_locks(struct task *task)
 {
     LIST_FOR_EACH(waiter, &task->kernel->futexes->lock_waiters, struct futex_waiter, lock_link) {

@@ -1,14 +1,55 @@
 #include "sentry/futex/operations.h"
 
-int futex_wait(const struct futex *futex, uint32_t expected, uint32_t bitset, nanoseconds deadline)
+int futex_wait_as(const struct futex *futex, uint32_t expected, struct futex_waiter *waiter,
+                  nanoseconds deadline)
 {
     EXPECT_SLEEPERS(futex);
     uint32_t value;
     TRY(futex_read(futex, &value));
     if (value != expected)
         return -EAGAIN;
-    struct futex_waiter waiter = {.bitset = bitset};
-    return futex_sleep(futex, &waiter, deadline);
+    return futex_sleep(futex, waiter, deadline);
+}
+
+int futex_wait(const struct futex *futex, uint32_t expected, uint32_t bitset, nanoseconds deadline)
+{
+    return futex_wait_as(futex, expected, &(struct futex_waiter){.bitset = bitset}, deadline);
+}
+
+static int check_watches(const struct futex_watch *watches, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++) {
+        uint32_t value;
+        TRY(futex_read(&watches[i].futex, &value));
+        if (value != watches[i].expected)
+            return -EAGAIN;
+    }
+    return 0;
+}
+
+static int await_watches(const struct futex_watch *watches, unsigned count, nanoseconds deadline)
+{
+    for (;;) {
+        int result = caller_block(&watches->futex.task->caller, deadline);
+        for (unsigned i = count; i--;)
+            if (!tree_linked(&watches[i].waiter.node))
+                return (int)i;
+        TRY(result);
+    }
+}
+
+int futex_wait_any(struct futex_watch *watches, unsigned count, nanoseconds deadline)
+{
+    for (unsigned i = 0; i < count; i++) {
+        watches[i].waiter = (struct futex_waiter){.bitset = FUTEX_BITSET_MATCH_ANY};
+        futex_enlist(&watches[i].futex, &watches[i].waiter);
+    }
+    int result = check_watches(watches, count);
+    if (!result)
+        result = await_watches(watches, count, deadline);
+    for (unsigned i = 0; i < count; i++)
+        futex_withdraw(&watches[i].waiter);
+    return result;
 }
 
 /* As in Linux, a count below 1 wakes one. */
@@ -17,7 +58,7 @@ int futex_wake(const struct futex *futex, int count, uint32_t bitset)
     int woken = 0;
     for (struct futex_waiter *waiter = futex_first_waiter(futex), *next; waiter; waiter = next) {
         next = futex_next_waiter(waiter);
-        if (waiter->owner)
+        if (waiter->owner || waiter->next_lock)
             return -EINVAL;
         if (!(waiter->bitset & bitset))
             continue;
@@ -34,7 +75,7 @@ int futex_requeue(const struct futex *from, const struct futex *to, int wake_cou
     struct futex_waiter *waiter = futex_first_waiter(from);
     for (struct futex_waiter *next; waiter && done - wake_count < move_count; waiter = next) {
         next = futex_next_waiter(waiter);
-        if (waiter->owner)
+        if (waiter->owner || waiter->next_lock)
             return -EINVAL;
         if (++done <= wake_count)
             futex_wake_waiter(waiter);

@@ -121,10 +121,21 @@ static void dequeue(struct futex_waiter *waiter)
     count_sleepers(waiter->task, waiter->key, -1);
 }
 
-int futex_sleep(const struct futex *futex, struct futex_waiter *waiter, nanoseconds deadline)
+void futex_enlist(const struct futex *futex, struct futex_waiter *waiter)
 {
     waiter->task = futex->task;
     enqueue(waiter, futex->key);
+}
+
+void futex_withdraw(struct futex_waiter *waiter)
+{
+    if (tree_linked(&waiter->node))
+        dequeue(waiter);
+}
+
+int futex_sleep(const struct futex *futex, struct futex_waiter *waiter, nanoseconds deadline)
+{
+    futex_enlist(futex, waiter);
     for (;;) {
         int result = caller_block(&futex->task->caller, deadline);
         if (!tree_linked(&waiter->node))

@@ -26,6 +26,7 @@ struct futex_waiter {
     struct futex_key key;
     struct task *task;
     uint32_t bitset;
+    const struct futex *next_lock; /* the lock that FUTEX_WAIT_REQUEUE_PI goes on to take */
 
     /* For a priority-inheritance lock. */
     int owner; /* the thread that it waits for; 0 in a plain waiter */
@@ -61,6 +62,10 @@ struct futex_waiter *futex_next_waiter(const struct futex_waiter *waiter);
 
 /* Queues the waiter and sleeps. 0 once woken, or the error of caller_block. */
 int futex_sleep(const struct futex *futex, struct futex_waiter *waiter, nanoseconds deadline);
+
+/* For a task that waits on several futexes at once. futex_withdraw accepts a waiter that has been woken. */
+void futex_enlist(const struct futex *futex, struct futex_waiter *waiter);
+void futex_withdraw(struct futex_waiter *waiter);
 
 void futex_wake_waiter(struct futex_waiter *waiter);
 void futex_move_waiter(struct futex_waiter *waiter, struct futex_key key);

@@ -54,6 +54,7 @@ int memory_fork(struct memory *parent, struct memory **memory)
         return -ENOMEM;
     TRY(inherit_map(&made->map, &parent->map));
     TRY(space_fork(parent->space, &made->space));
+    made->private_barriers = parent->private_barriers;
     list_append(&parent->kernel->memories, &made->link);
     *memory = TAKE(made);
     return 0;

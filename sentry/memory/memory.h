@@ -17,6 +17,8 @@ struct memory {
     struct tree traps;    /* belongs to sentry/hot_sites.h */
     uint64_t faults_seen; /* belongs to sentry/budget.h */
 
+    bool private_barriers; /* it has registered for membarrier */
+
     struct file *executable;
     struct layout layout; /* as exec left it */
 

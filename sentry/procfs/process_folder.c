@@ -1,6 +1,7 @@
 /* The layout of /proc/PID and /proc/PID/task/TID, and their small files. */
 #include "sentry/memory/memory.h"
 #include "sentry/procfs/files.h"
+#include "sentry/procfs/procfs.h"
 
 #include <fcntl.h>
 
@@ -158,3 +159,9 @@ const struct series process_series = {
     .next = next_process,
     .hidden = is_thread,
 };
+
+int procfs_folder_pid(const struct file *file)
+{
+    const struct synthetic_node *node = file ? synthetic_file_node(file) : NULL;
+    return node && node->row == &process_series.entry ? node->ids[ID_PROCESS] : -EBADF;
+}

@@ -5,3 +5,6 @@
 
 /* Grafts both trees, after rootfs_build. */
 int procfs_mount(struct kernel *kernel, struct caller *caller);
+
+/* The PID of an open /proc/PID folder, or -EBADF. `file` may be NULL. */
+int procfs_folder_pid(const struct file *file);

@@ -1,4 +1,5 @@
 /* Syscalls about a process's ids and its end. */
+#include "sentry/procfs/procfs.h"
 #include "sentry/signal/signal.h"
 #include "sentry/syscalls/syscalls.h"
 #include "sentry/tasks/groups.h"
@@ -106,7 +107,8 @@ long sys_pidfd_send_signal(struct task *task, int fd, int number, guest_addr in,
         return -EINVAL;
     AUTO_FILE file = fd_get(task->files, fd);
     struct process *process;
-    TRY(pidfd_process(file, &process));
+    if (pidfd_process(file, &process) < 0)
+        process = process_find(task->kernel, TRY(procfs_folder_pid(file)));
 
     siginfo_t info;
     signal_info_from(task, &info, number, SI_USER);

@@ -3,7 +3,6 @@
 #include "sentry/machine.h"
 #include "sentry/syscalls/syscalls.h"
 
-#include <linux/membarrier.h>
 #include <string.h>
 #include <sys/personality.h>
 #include <sys/random.h>
@@ -72,14 +71,6 @@ long sys_personality(struct task *task, unsigned persona)
 {
     bool query = persona == UINT32_MAX;
     return query || persona == PER_LINUX ? PER_LINUX : syscall_unsupported(task, -EINVAL);
-}
-
-/* Its users ask first, and fall back to fences or mprotect when no command is offered. */
-long sys_membarrier(struct task *task, int command, int flags)
-{
-    if (flags)
-        return -EINVAL;
-    return command == MEMBARRIER_CMD_QUERY ? 0 : syscall_unsupported(task, -EINVAL);
 }
 
 /* glibc tries it in every process, so a mention in the report would say nothing about the program. */

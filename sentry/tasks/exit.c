@@ -1,6 +1,7 @@
 /* The end of a task, and of its process when it is the last. */
 #include "sentry/budget.h"
 #include "sentry/futex.h"
+#include "sentry/ipc/semaphores.h"
 #include "sentry/signal/signal.h"
 #include "sentry/tasks/groups.h"
 #include "sentry/tasks/lifetime.h"
@@ -107,6 +108,7 @@ static void signal_children(struct task *task, bool last)
 static void end_process(struct process *process)
 {
     process->exiting = process->zombie = true;
+    semaphores_undo(process);
     process_timers_release(process);
     signal_process_release(process);
     give_away_children(process);

@@ -51,7 +51,9 @@ void task_run(void *argument)
         signal_deliver(task);
         if (task->dying)
             task_end(task);
+        task->crossings++;
         struct event event = run_guest(task);
+        task->crossings++;
         if (!task->dying)
             serve(task, &event);
     }

@@ -64,7 +64,7 @@ def retry_misses(side, expected, results):
     for module, verdicts in results.items():
         misses = expected[module] - passing(verdicts)
         for case in sorted(misses)[:MOST_RETRIES]:
-            verdicts |= side.run_case(module, case)
+            verdicts.update(side.run_case(module, case))
             if case in passing(verdicts):
                 print(f"passed only when run alone: {case}")
 

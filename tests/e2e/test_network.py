@@ -131,3 +131,21 @@ def test_process_pools_need_no_network(glovebox, method):
                 print(pool.map(abs, [-1, -2]))
     """)
     assert (done.ok(), denials(done)) == ("[1, 2]\n", {})
+
+
+def test_udp_lite_has_its_own_ports_and_drops_thinly_covered_datagrams(glovebox):
+    # Not a syscall test, because the newest kernels have no UDP-Lite to compare with.
+    code = """
+        from socket import *
+        receiver, sender = (socket(AF_INET, SOCK_DGRAM, IPPROTO_UDPLITE) for _ in range(2))
+        receiver.bind(("127.0.0.1", 0))
+        plain = socket(AF_INET, SOCK_DGRAM)
+        plain.bind(receiver.getsockname())
+        receiver.setsockopt(IPPROTO_UDPLITE, UDPLITE_RECV_CSCOV, 12)
+        for coverage in (1, 12, 0):
+            sender.setsockopt(IPPROTO_UDPLITE, UDPLITE_SEND_CSCOV, coverage)
+            sender.sendto(b"covered to %d" % coverage, receiver.getsockname())
+            print(sender.getsockopt(IPPROTO_UDPLITE, UDPLITE_SEND_CSCOV))
+        print(receiver.recv(99), receiver.recv(99))
+    """
+    assert glovebox.run(code).ok() == "8\n12\n0\nb'covered to 12' b'covered to 0'\n"

@@ -193,3 +193,51 @@ TEST(a_robust_list_that_loops_is_still_released)
     ck_assert_int_eq(await_child(start_child(exit_with_endless_list)), 0);
     ck_assert_uint_eq(ring->word, FUTEX_OWNER_DIED);
 }
+
+static long wait_on_both(uint32_t expected, const struct timespec *deadline)
+{
+    struct futex_waitv words[] = {
+        {.uaddr = (uintptr_t)&first, .flags = FUTEX_32 | FUTEX_PRIVATE_FLAG},
+        {.val = expected, .uaddr = (uintptr_t)&second, .flags = FUTEX_32 | FUTEX_PRIVATE_FLAG}};
+    return syscall(SYS_futex_waitv, words, 2, 0, deadline, CLOCK_MONOTONIC);
+}
+
+static void *wait_on_both_for_ever(void *unused)
+{
+    return (void *)wait_on_both(0, NULL);
+}
+
+TEST(waiting_on_several_words_names_the_one_woken)
+{
+    FAILS(syscall(SYS_futex_waitv, NULL, 1, 0, NULL, 0), EINVAL);
+    FAILS(syscall(SYS_futex_waitv, UNMAPPED, FUTEX_WAITV_MAX + 1, 0, NULL, 0), EINVAL);
+    FAILS(syscall(SYS_futex_waitv, UNMAPPED, 1, 0, NULL, 0), EFAULT);
+    FAILS(wait_on_both(1, NULL), EAGAIN);
+    FAILS(wait_on_both(0, &(struct timespec){0, 1}), ETIMEDOUT);
+    pthread_t thread = start_thread(wait_on_both_for_ever, NULL);
+    await_waiters(&second, FUTEX_PRIVATE_FLAG, 1);
+    ck_assert_int_eq(wake(&second, 1), 1);
+    ck_assert_int_eq(join_thread(thread), 1);
+    ck_assert_int_eq(wake(&first, 1), 0);
+}
+
+static void *wait_then_hold_second(void *unused)
+{
+    long result = futex(&first, FUTEX_WAIT_REQUEUE_PI_PRIVATE, 0, 0, &second, 0);
+    bool holds = !result && (second & FUTEX_TID_MASK) == (uint32_t)gettid();
+    return (void *)(intptr_t)(holds && !futex(&second, FUTEX_UNLOCK_PI_PRIVATE, 0, 0, NULL, 0));
+}
+
+TEST(a_waiter_requeued_to_a_lock_returns_holding_it)
+{
+    FAILS(futex(&first, FUTEX_WAIT_REQUEUE_PI_PRIVATE, 0, 0, &first, 0), EINVAL);
+    FAILS(futex(&first, FUTEX_WAIT_REQUEUE_PI_PRIVATE, 1, 0, &second, 0), EAGAIN);
+    FAILS(futex(&first, FUTEX_CMP_REQUEUE_PI_PRIVATE, 2, 0, &second, 0), EINVAL);
+    FAILS(futex(&first, FUTEX_CMP_REQUEUE_PI_PRIVATE, 1, 0, &second, 1), EAGAIN);
+    OK(futex(&second, FUTEX_LOCK_PI_PRIVATE, 0, 0, NULL, 0));
+    pthread_t thread = start_thread(wait_then_hold_second, NULL);
+    while (!OK(futex(&first, FUTEX_CMP_REQUEUE_PI_PRIVATE, 1, 1, &second, 0)))
+        usleep(200);
+    OK(futex(&second, FUTEX_UNLOCK_PI_PRIVATE, 0, 0, NULL, 0));
+    ck_assert(join_thread(thread));
+}

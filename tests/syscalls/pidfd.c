@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdint.h>
+#include <stdio.h>
 
 static int open_pidfd(pid_t pid, unsigned flags)
 {
@@ -115,4 +116,21 @@ TEST(clone3_gives_a_pidfd_or_leaves_nothing_behind)
     pid_t child = OK(child_clone3(&arguments, sizeof arguments));
     ck_assert_int_eq(pidfd, next);
     assert_reaps(pidfd, child, CLD_EXITED, 0);
+}
+
+TEST(a_proc_folder_takes_signals_but_no_waits)
+{
+    pid_t child = OK(fork());
+    if (!child)
+        _exit(pause());
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d", child);
+    int folder = OK(open(path, O_RDONLY));
+    FAILS(send_signal(OK(open(path, O_PATH)), 0, NULL, 0), EBADF);
+    FAILS(send_signal(OK(openat(folder, "task", O_RDONLY)), 0, NULL, 0), EBADF);
+    OK(send_signal(folder, SIGKILL, NULL, 0));
+    siginfo_t info;
+    FAILS(waitid(P_PIDFD, folder, &info, WEXITED), EBADF);
+    assert_reaps(OK(open_pidfd(child, 0)), child, CLD_KILLED, SIGKILL);
+    FAILS(send_signal(folder, 0, NULL, 0), ESRCH);
 }

@@ -1,6 +1,8 @@
 #include "tests/syscalls/support/sockets.h"
 
 #include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
 
 static int tcp_socket(int flags)
 {
@@ -293,3 +295,28 @@ TEST(the_low_water_mark_delays_readiness)
     expect_text(pair.far, "abcd", 0);
 }
 END_TEST
+
+TEST(urgent_data_signals_the_sockets_owner)
+{
+    sigset_t urgent;
+    sigemptyset(&urgent);
+    sigaddset(&urgent, SIGURG);
+    OK(sigprocmask(SIG_BLOCK, &urgent, NULL));
+    struct pair pair = tcp_pair(AF_INET);
+    OK(fcntl(pair.far, F_SETOWN, getpid()));
+    send_text(pair.near, "plain", 0);
+    await_event(pair.far, POLLIN);
+    FAILS(sigtimedwait(&urgent, NULL, &(struct timespec){0}), EAGAIN);
+    send_text(pair.near, "!", MSG_OOB);
+    ck_assert_int_eq(sigwaitinfo(&urgent, NULL), SIGURG);
+}
+
+TEST(accept_wants_a_free_descriptor_before_it_waits)
+{
+    int listener = listening_socket(SOCK_STREAM, loopback_name(AF_INET), 1);
+    struct rlimit usual;
+    OK(getrlimit(RLIMIT_NOFILE, &usual));
+    OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){listener, usual.rlim_max}));
+    FAILS(accept(listener, NULL, NULL), EMFILE);
+    OK(setrlimit(RLIMIT_NOFILE, &usual));
+}
