@@ -121,8 +121,9 @@ static long control_file(struct task *task, struct file *file, int fd, int comma
         return control_lock(task, file, fd, command, argument);
     case F_GETLEASE:
         return F_UNLCK;
+    case F_NOTIFY: /* with no events it cancels the folder's watch, and there is never one */
+        return (unsigned)argument & ~DN_MULTISHOT ? syscall_unsupported(task, -EINVAL) : 0;
     case F_SETLEASE:
-    case F_NOTIFY:
         return syscall_unsupported(task, -EINVAL);
     default:
         return control_owner(task, file, command, argument);

@@ -192,3 +192,9 @@ TEST(a_semaphore_gives_one_at_a_time_and_wakes_a_reader)
     ASSERT_EXITS(child, 1);
     ck_assert_int_eq(events_of(fd), POLLIN | POLLOUT);
 }
+
+TEST(cancelling_a_notification_that_was_never_asked_for_succeeds)
+{
+    OK(fcntl(OK(open(".", O_RDONLY)), F_NOTIFY, DN_MULTISHOT));
+    FAILS(fcntl(-1, F_NOTIFY, 0), EBADF);
+}
