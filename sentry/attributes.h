@@ -10,6 +10,7 @@ struct task_attributes {
     int nice;
     int policy; /* SCHED_OTHER, SCHED_BATCH or SCHED_IDLE */
     bool reset_on_fork;
+    uint64_t avoided_cores; /* a bit for each core that its affinity leaves out */
     int io_priority;
     int memory_policy;    /* the mode given to set_mempolicy */
     uint64_t timer_slack; /* 0 for the default */

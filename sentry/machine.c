@@ -14,7 +14,7 @@ uint64_t machine_core_mask(const struct kernel *kernel)
 
 unsigned machine_core_of(const struct task *task)
 {
-    uint64_t mask = task->affinity & machine_core_mask(task->kernel);
+    uint64_t mask = ~task->attributes.avoided_cores & machine_core_mask(task->kernel);
     if (!mask)
         return 0;
     for (int skipped = task->tid % __builtin_popcountll(mask); skipped; skipped--)

@@ -56,6 +56,8 @@ static const struct {
     {"/etc/host.conf", TEXT("multi on\n")},
     {"/etc/nsswitch.conf", TEXT("passwd: files\ngroup: files\nhosts: files dns\nnetworks: files\n"
                                 "protocols: files\nservices: files\n")},
+    /* Otherwise each install ends with a look for a newer pip, which the report would list as denied. */
+    {"/etc/pip.conf", TEXT("[global]\ndisable-pip-version-check = true\n")},
     {"/etc/resolv.conf", TEXT("nameserver 127.0.0.53\n")},
     {"/etc/shells", TEXT("/bin/sh\n/bin/bash\n")},
     {"/etc/timezone", TEXT("Etc/UTC\n")},

@@ -92,8 +92,9 @@ struct process {
     int exit_signal; /* sent to the parent at the end */
     bool exiting, zombie;
     int wait_status;
-    bool stopped;        /* by a signal: its tasks sleep until SIGCONT */
-    int unreported_stop; /* the signal, until the parent has waited for it */
+    struct task_attributes ended_leader; /* see attributes_find */
+    bool stopped;                        /* by a signal: its tasks sleep until SIGCONT */
+    int unreported_stop;                 /* the signal, until the parent has waited for it */
     bool unreported_continue;
     struct wait_queue child_changed; /* its own wait calls */
     struct list pidfds;
@@ -124,7 +125,6 @@ struct task {
     guest_addr clear_tid, robust_list;
     int parent_death_signal;
     struct task_attributes attributes; /* see attributes_inherit */
-    uint64_t affinity;                 /* a bit for each of the sandbox's cores */
     uint64_t switches;                 /* times that it has blocked */
     struct traffic traffic;
     uint64_t crossings;   /* into guest code and out again, so odd while it is there */
@@ -152,6 +152,10 @@ static inline struct task *task_of(struct caller *caller)
 
 struct task *task_find(struct kernel *kernel, int tid);
 struct process *process_find(struct kernel *kernel, int pid);
+
+/* The settings of the thread with this id, or NULL. A leader's outlast it, until its process is waited for.
+ */
+struct task_attributes *attributes_find(struct kernel *kernel, int tid);
 
 /* NULL for a zombie. */
 static inline struct task *process_first_task(const struct process *process)

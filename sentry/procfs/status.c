@@ -51,6 +51,11 @@ static int subject_id(const struct subject *subject)
     return subject->thread && subject->task ? subject->task->tid : subject->process->pid;
 }
 
+static const struct task_attributes *subject_attributes(const struct subject *subject)
+{
+    return attributes_find(subject->kernel, subject_id(subject));
+}
+
 /* The first letter is the short form. */
 static const char *state_of(const struct subject *subject)
 {
@@ -90,6 +95,7 @@ int generate_stat(const struct subject *subject, struct synthetic_text *text)
     const struct usage own = subject_usage(subject), *children = &process->children_usage;
     const struct space_usage space = subject_memory_usage(subject);
     const struct extent code = code_extent(subject);
+    const int nice = subject_attributes(subject)->nice;
     const uint64_t classic = INT32_MAX; /* the signals that this file has room for */
 
     synthetic_print(text, "%d (%s) %c", subject_id(subject), subject_name(subject), state_of(subject)[0]);
@@ -100,9 +106,9 @@ int generate_stat(const struct subject *subject, struct synthetic_text *text)
                   own.user / CLOCK_TICK, own.system / CLOCK_TICK, children->user / CLOCK_TICK,
                   children->system / CLOCK_TICK);
     /* 18 to 25 */
-    PRINT_NUMBERS(text, PRIO_MAX + task->attributes.nice, task->attributes.nice, MAX(process->task_count, 1),
-                  0, MAX(process->started - subject->kernel->started, 0) / CLOCK_TICK,
-                  map_totals(subject).size, resident_bytes(&space) / PAGE_BYTES);
+    PRINT_NUMBERS(text, PRIO_MAX + nice, nice, MAX(process->task_count, 1), 0,
+                  MAX(process->started - subject->kernel->started, 0) / CLOCK_TICK, map_totals(subject).size,
+                  resident_bytes(&space) / PAGE_BYTES);
     synthetic_print(text, " %lu", process->limits[RLIMIT_RSS].rlim_cur);
     /* 26 to 37 */
     PRINT_NUMBERS(text, code.start, code.end, memory->layout.stack_pointer, 0, 0,
@@ -111,7 +117,7 @@ int generate_stat(const struct subject *subject, struct synthetic_text *text)
                   subject->task ? signal_caught_set(process) & classic : 0, 0, 0, 0);
     /* 38 to 44 */
     PRINT_NUMBERS(text, process->exit_signal, subject->task ? machine_core_of(task) : 0, 0,
-                  task->attributes.policy, 0, 0, 0);
+                  subject_attributes(subject)->policy, 0, 0, 0);
     /* 45 to 52 */
     PRINT_NUMBERS(text, 0, 0, memory->layout.heap_start, memory->layout.arguments_start,
                   memory->layout.arguments_end, memory->layout.environment_start,
@@ -204,9 +210,9 @@ int generate_status(const struct subject *subject, struct synthetic_text *text)
     for (size_t i = 0; i < COUNT_OF(capability_sets); i++)
         print_set(text, capability_sets[i], 0);
 
-    uint64_t cores = machine_core_mask(subject->kernel) & (subject->task ? task->affinity : UINT64_MAX);
+    uint64_t cores = machine_core_mask(subject->kernel) & ~subject_attributes(subject)->avoided_cores;
     synthetic_print(text, "NoNewPrivs:\t%d\nSeccomp:\t0\nCpus_allowed:\t",
-                    task->attributes.no_new_privileges);
+                    subject_attributes(subject)->no_new_privileges);
     print_core_mask(text, machine_cores(subject->kernel), cores);
     synthetic_print(text, "Cpus_allowed_list:\t");
     print_core_list(text, cores);

@@ -6,14 +6,35 @@
 enum { IO_CLASS_SHIFT = 13, IO_CLASS_MASK = 7, IO_LEVEL_MASK = 7 };
 enum { IO_CLASS_NONE, IO_CLASS_REALTIME, IO_CLASS_BEST_EFFORT, IO_CLASS_IDLE };
 
-/* `which` is PRIO_PROCESS, PRIO_PGRP or PRIO_USER, and a `who` of 0 means the caller's own. */
-static bool is_named(const struct task *task, const struct task *other, int which, int who)
+/* The first id after `id` of a thread, or of a process whose leader may have ended; 0 if there is none. */
+static int next_id(const struct kernel *kernel, int id)
 {
+    const struct tree_node *thread = tree_ceiling(&kernel->tasks, (uint64_t)id + 1);
+    const struct tree_node *process = tree_ceiling(&kernel->processes, (uint64_t)id + 1);
+    if (thread && (!process || thread->key < process->key))
+        return (int)thread->key;
+    return process ? (int)process->key : 0;
+}
+
+static int group_of(struct kernel *kernel, int id)
+{
+    const struct task *thread = task_find(kernel, id);
+    return (thread ? thread->process : process_find(kernel, id))->group;
+}
+
+/* Steps `*id`, which starts at 0, through the threads that are named, and gives the settings of each. `which`
+ * is PRIO_PROCESS, PRIO_PGRP or PRIO_USER, and a `who` of 0 means the caller's own. */
+static struct task_attributes *next_named(const struct task *task, int which, int who, int *id)
+{
+    struct kernel *kernel = task->kernel;
     if (which == PRIO_PROCESS)
-        return other->tid == (who ? who : task->tid);
-    if (which == PRIO_PGRP)
-        return other->process->group == (who ? who : task->process->group);
-    return !who || (uint32_t)who == other->caller.uid;
+        return *id ? NULL : attributes_find(kernel, *id = who ? who : task->tid);
+    if (which == PRIO_USER && who && (uint32_t)who != task->caller.uid)
+        return NULL;
+    while ((*id = next_id(kernel, *id)))
+        if (which == PRIO_USER || group_of(kernel, *id) == (who ? who : task->process->group))
+            return attributes_find(kernel, *id);
+    return NULL;
 }
 
 static bool which_valid(int which)
@@ -27,9 +48,9 @@ long sys_getpriority(struct task *task, int which, int who)
     if (!which_valid(which))
         return -EINVAL;
     long highest = -ESRCH;
-    TREE_FOR_EACH(other, &task->kernel->tasks, struct task, node)
-        if (is_named(task, other, which, who))
-            highest = MAX(highest, PRIO_MAX - other->attributes.nice);
+    int id = 0;
+    for (struct task_attributes *other; (other = next_named(task, which, who, &id));)
+        highest = MAX(highest, PRIO_MAX - other->nice);
     return highest;
 }
 
@@ -39,13 +60,12 @@ long sys_setpriority(struct task *task, int which, int who, int nice)
         return -EINVAL;
     nice = nice_clamp(nice);
     long result = -ESRCH;
-    TREE_FOR_EACH(other, &task->kernel->tasks, struct task, node) {
-        if (!is_named(task, other, which, who))
-            continue;
-        if (nice < other->attributes.nice)
+    int id = 0;
+    for (struct task_attributes *other; (other = next_named(task, which, who, &id));) {
+        if (nice < other->nice)
             result = -EACCES;
         else
-            other->attributes.nice = nice;
+            other->nice = nice;
         if (result == -ESRCH)
             result = 0;
     }
@@ -67,12 +87,9 @@ long sys_ioprio_get(struct task *task, int kind, int who)
     if (!which_valid(which))
         return -EINVAL;
     int best = INT_MAX;
-    TREE_FOR_EACH(other, &task->kernel->tasks, struct task, node) {
-        const struct task_attributes *attributes = &other->attributes;
-        int priority = which == PRIO_PROCESS ? attributes->io_priority : effective_io_priority(attributes);
-        if (is_named(task, other, which, who))
-            best = MIN(best, priority);
-    }
+    int id = 0;
+    for (struct task_attributes *other; (other = next_named(task, which, who, &id));)
+        best = MIN(best, which == PRIO_PROCESS ? other->io_priority : effective_io_priority(other));
     return best == INT_MAX ? -ESRCH : best;
 }
 
@@ -85,10 +102,10 @@ long sys_ioprio_set(struct task *task, int kind, int who, int priority)
     if (class > IO_CLASS_IDLE || (class == IO_CLASS_NONE && priority & IO_LEVEL_MASK) || !which_valid(which))
         return -EINVAL;
     long result = -ESRCH;
-    TREE_FOR_EACH(other, &task->kernel->tasks, struct task, node)
-        if (is_named(task, other, which, who)) {
-            other->attributes.io_priority = (uint16_t)priority;
-            result = 0;
-        }
+    int id = 0;
+    for (struct task_attributes *other; (other = next_named(task, which, who, &id));) {
+        other->io_priority = (uint16_t)priority;
+        result = 0;
+    }
     return result;
 }

@@ -23,9 +23,9 @@ struct schedule {
     uint32_t clamps[2];
 };
 
-static int find_target(struct task *task, int tid, struct task **target)
+static int find_target(struct task *task, int tid, struct task_attributes **target)
 {
-    *target = tid ? task_find(task->kernel, tid) : task;
+    *target = tid ? attributes_find(task->kernel, tid) : &task->attributes;
     if (tid < 0)
         return -EINVAL;
     return *target ? 0 : -ESRCH;
@@ -42,10 +42,10 @@ long sys_sched_getaffinity(struct task *task, int tid, unsigned size, guest_addr
 {
     if (!size || size % sizeof(uint64_t))
         return -EINVAL;
-    struct task *target;
+    struct task_attributes *target;
     if (find_target(task, tid, &target) < 0)
         return -ESRCH;
-    uint64_t mask = target->affinity & machine_core_mask(task->kernel);
+    uint64_t mask = ~target->avoided_cores & machine_core_mask(task->kernel);
     TRY(copy_out(&task->caller, out, &mask, sizeof mask));
     return sizeof mask;
 }
@@ -54,13 +54,13 @@ long sys_sched_setaffinity(struct task *task, int tid, unsigned size, guest_addr
 {
     uint64_t mask = 0;
     TRY(copy_in(&task->caller, &mask, in, MIN(size, sizeof mask)));
-    struct task *target;
+    struct task_attributes *target;
     if (find_target(task, tid, &target) < 0)
         return -ESRCH;
     mask &= machine_core_mask(task->kernel);
     if (!mask)
         return -EINVAL;
-    target->affinity = mask;
+    target->avoided_cores = ~mask;
     return 0;
 }
 
@@ -78,18 +78,18 @@ long sys_sched_get_priority_min(struct task *task, int policy)
     return TRY(sys_sched_get_priority_max(task, policy)) ? 1 : 0;
 }
 
-static struct schedule schedule_of(const struct task *task)
+static struct schedule schedule_of(const struct task_attributes *attributes)
 {
     return (struct schedule){
-        .policy = (uint32_t)task->attributes.policy,
-        .flags = task->attributes.reset_on_fork ? FLAG_RESET_ON_FORK : 0,
-        .nice = task->attributes.nice,
+        .policy = (uint32_t)attributes->policy,
+        .flags = attributes->reset_on_fork ? FLAG_RESET_ON_FORK : 0,
+        .nice = attributes->nice,
     };
 }
 
-static long apply_schedule(struct task *task, const struct schedule *wanted)
+static long apply_schedule(struct task *task, struct task_attributes *attributes,
+                           const struct schedule *wanted)
 {
-    struct task_attributes *attributes = &task->attributes;
     int policy = (int)wanted->policy;
     long highest = TRY(sys_sched_get_priority_max(task, policy));
     if (wanted->priority > highest || (highest && !wanted->priority))
@@ -115,7 +115,7 @@ static long set_parameters(struct task *task, int tid, int policy, guest_addr in
         return -EINVAL;
     uint32_t priority;
     TRY(copy_in(&task->caller, &priority, in, sizeof priority));
-    struct task *target;
+    struct task_attributes *target;
     TRY(find_target(task, tid, &target));
     struct schedule wanted = schedule_of(target);
     wanted.priority = priority;
@@ -123,7 +123,7 @@ static long set_parameters(struct task *task, int tid, int policy, guest_addr in
         wanted.policy = (uint32_t)policy & ~SCHED_RESET_ON_FORK;
         wanted.flags = policy & SCHED_RESET_ON_FORK ? FLAG_RESET_ON_FORK : 0;
     }
-    return apply_schedule(target, &wanted);
+    return apply_schedule(task, target, &wanted);
 }
 
 long sys_sched_setscheduler(struct task *task, int tid, int policy, guest_addr in)
@@ -138,16 +138,16 @@ long sys_sched_setparam(struct task *task, int tid, guest_addr in)
 
 long sys_sched_getscheduler(struct task *task, int tid)
 {
-    struct task *target;
+    struct task_attributes *target;
     TRY(find_target(task, tid, &target));
-    return target->attributes.policy | (target->attributes.reset_on_fork ? SCHED_RESET_ON_FORK : 0);
+    return target->policy | (target->reset_on_fork ? SCHED_RESET_ON_FORK : 0);
 }
 
 long sys_sched_getparam(struct task *task, int tid, guest_addr out)
 {
     if (!out)
         return -EINVAL;
-    struct task *target;
+    struct task_attributes *target;
     TRY(find_target(task, tid, &target));
     uint32_t priority = schedule_of(target).priority;
     return copy_out(&task->caller, out, &priority, sizeof priority);
@@ -157,7 +157,7 @@ long sys_sched_getattr(struct task *task, int tid, guest_addr out, unsigned size
 {
     if (!out || flags || size < offsetof(struct schedule, clamps) || size > PAGE_BYTES)
         return -EINVAL;
-    struct task *target;
+    struct task_attributes *target;
     TRY(find_target(task, tid, &target));
     struct schedule schedule = schedule_of(target);
     schedule.size = MIN(size, sizeof schedule);
@@ -193,7 +193,7 @@ long sys_sched_setattr(struct task *task, int tid, guest_addr in, int flags)
         return -EINVAL;
     struct schedule wanted;
     TRY(load_schedule(task, in, &wanted));
-    struct task *target;
+    struct task_attributes *target;
     TRY(find_target(task, tid, &target));
     if (wanted.flags & ~(uint64_t)FLAG_ALL)
         return -EINVAL;
@@ -208,13 +208,13 @@ long sys_sched_setattr(struct task *task, int tid, guest_addr in, int flags)
         wanted.policy = present.policy;
         wanted.flags = present.flags;
     }
-    return apply_schedule(target, &wanted);
+    return apply_schedule(task, target, &wanted);
 }
 
 /* Only SCHED_RR has a fixed slice. For the others Linux gives its scheduler's present choice, or zero. */
 long sys_sched_rr_get_interval(struct task *task, int tid, guest_addr out)
 {
-    struct task *target;
+    struct task_attributes *target;
     TRY(find_target(task, tid, &target));
     struct timespec slice = {0};
     return copy_out(&task->caller, out, &slice, sizeof slice);

@@ -1,7 +1,6 @@
 #include "sentry/tasks/clone.h"
 
 #include "platform/vectors.h"
-#include "sentry/machine.h"
 #include "sentry/memory/memory.h"
 #include "sentry/signal/signal.h"
 #include "sentry/tasks/lifetime.h"
@@ -82,7 +81,6 @@ static void inherit(struct task *task, struct task *creator, const struct clone_
 {
     memcpy(task->name, creator->name, sizeof task->name);
     task->attributes = attributes_inherit(creator->attributes);
-    task->affinity = creator->affinity;
     if (request->flags & CLONE_CHILD_CLEARTID)
         task->clear_tid = request->child_tid;
     /* Linux too ignores a bad address here. */
@@ -141,7 +139,6 @@ int task_start_first(struct kernel *kernel, struct file *const streams[3])
     task->fs = fs_context_create(kernel->fs);
     if (!task->process || !task->files || !task->fs)
         return -ENOMEM;
-    task->affinity = machine_core_mask(kernel);
     signal_task_init(task, NULL, false);
     task_start(task, task->process);
     for (int fd = 0; fd < 3; fd++)

@@ -143,6 +143,8 @@ void task_end(struct task *task)
     /* The process keeps the id of its first task. */
     if (task->tid != process->pid)
         kernel->ids_in_use--;
+    else
+        process->ended_leader = task->attributes;
     signal_task_release(task);
     task_release(task);
 

@@ -1,6 +1,5 @@
 /* The tables of tasks and processes. */
 #include "sentry/limits.h"
-#include "sentry/machine.h"
 #include "sentry/memory/memory.h"
 #include "sentry/signal/signal.h"
 #include "sentry/tasks/caller.h"
@@ -22,6 +21,15 @@ struct task *task_find(struct kernel *kernel, int tid)
 struct process *process_find(struct kernel *kernel, int pid)
 {
     return TREE_ENTRY(tree_find(&kernel->processes, (uint64_t)pid), struct process, node);
+}
+
+struct task_attributes *attributes_find(struct kernel *kernel, int tid)
+{
+    struct task *task = task_find(kernel, tid);
+    if (task)
+        return &task->attributes;
+    struct process *process = process_find(kernel, tid);
+    return process ? &process->ended_leader : NULL;
 }
 
 /* A group or session keeps its id after its leader has gone. */
@@ -97,7 +105,6 @@ int init_create(struct kernel *kernel)
     task->caller = (struct caller){.pid = INIT_PID, .uid = GUEST_UID, .gid = GUEST_GID};
     task->tid = kernel->last_id = INIT_PID;
     task->state = TASK_BLOCKED;
-    task->affinity = machine_core_mask(kernel);
     task_rename(task, "init");
     list_append(&process->tasks, &task->sibling);
     process->task_count = 1;

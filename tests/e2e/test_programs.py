@@ -10,7 +10,7 @@ PROGRAMS = Path(__file__).parent / "guests/programs"
 RUNNERS = {".py": ["python3"], ".sh": ["bash", "-euo", "pipefail"], ".js": ["node"]}
 
 # Calls that libraries try, and do without.
-PROBES = {"io_uring_setup"}
+PROBES = {"io_uring_setup", "pkey_alloc"}
 
 
 def compare(glovebox, name, python=PYTHON):

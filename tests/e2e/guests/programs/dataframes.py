@@ -20,4 +20,6 @@ print(pl.read_parquet("parts/**/*.parquet").join(pl.read_ipc("all.arrow"), on="v
 with duckdb.connect("store.duckdb") as database:
     database.sql("create table sales as select * from 'all.csv'")
 with duckdb.connect("store.duckdb", read_only=True) as database:
-    print(database.sql("select count(distinct name), median(value) from sales join frame using (value, name)"))
+    print(
+        database.sql("select count(distinct name), median(value) from sales join frame using (value, name)")
+    )

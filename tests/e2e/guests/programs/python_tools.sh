@@ -14,4 +14,4 @@ python3 -m pytest -q --basetemp=temporary | sed 's/ in [0-9.]*s.*//' || echo "st
 python3 -m venv environment
 . environment/bin/activate
 python -c 'import os, sys; print(os.path.relpath(sys.prefix))'
-pip list --format=freeze --disable-pip-version-check
+pip list --format=freeze

@@ -21,10 +21,14 @@ if __name__ == "__main__":
         lock, total, queue = context.Lock(), context.RawValue("i"), context.Queue()
         with context.Manager() as manager:
             shelf = manager.list()
-            workers = [context.Process(target=add, args=[lock, total, block.name, queue, shelf]) for _ in "ab"]
+            workers = [
+                context.Process(target=add, args=[lock, total, block.name, queue, shelf]) for _ in "ab"
+            ]
             for worker in workers:
                 worker.start()
-            print([len(queue.get()) for _ in workers], [worker.join() or worker.exitcode for worker in workers])
+            print(
+                [len(queue.get()) for _ in workers], [worker.join() or worker.exitcode for worker in workers]
+            )
             print(total.value, block.buf[0], list(shelf))
         block.close()
         block.unlink()

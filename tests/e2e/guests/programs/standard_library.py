@@ -27,7 +27,9 @@ time.tzset()
 print(time.ctime(summer.timestamp()), time.tzname)
 
 me = pwd.getpwuid(os.getuid())
-print(getpass.getuser() == me.pw_name == Path(tempfile.mkdtemp(dir=".")).owner(), bool(grp.getgrgid(me.pw_gid)))
+print(
+    getpass.getuser() == me.pw_name == Path(tempfile.mkdtemp(dir=".")).owner(), bool(grp.getgrgid(me.pw_gid))
+)
 print(locale.setlocale(locale.LC_ALL, ""), locale.getpreferredencoding(), sys.getfilesystemencoding())
 print(ssl.create_default_context().cert_store_stats(), ssl.get_default_verify_paths())
 print([ctypes.util.find_library(name) for name in ["c", "m", "z", "no-such-library"]])
@@ -40,7 +42,9 @@ print(0 < usage.free <= usage.total, usage.used + usage.free <= usage.total)
 for parent in ["/tmp", "/var/tmp", "."]:
     with tempfile.TemporaryDirectory(dir=parent) as folder, tempfile.TemporaryFile(dir=folder) as file:
         shutil.copytree(Path(ctypes.__file__).parent, f"{folder}/copy")
-        shutil.unpack_archive(shutil.make_archive(f"{folder}/packed", "gztar", folder, "copy"), f"{folder}/new")
+        shutil.unpack_archive(
+            shutil.make_archive(f"{folder}/packed", "gztar", folder, "copy"), f"{folder}/new"
+        )
         print(file.write(b"data"), sorted(os.listdir(f"{folder}/new/copy")))
 
 
@@ -56,7 +60,12 @@ thread = threading.Thread(target=lambda: print(descend(100_000)))
 thread.start()
 thread.join()
 
-for crash in ["ctypes.string_at(0)", "faulthandler._stack_overflow()", "os.abort()", "faulthandler._sigfpe()"]:
+for crash in [
+    "ctypes.string_at(0)",
+    "faulthandler._stack_overflow()",
+    "os.abort()",
+    "faulthandler._sigfpe()",
+]:
     code = f"import ctypes, faulthandler, os, resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); {crash}"
     done = subprocess.run([sys.executable, "-Xfaulthandler", "-c", code], capture_output=True, check=False)
     print(done.returncode, done.stderr.splitlines()[0], b"<module>" in done.stderr)
