@@ -104,9 +104,9 @@ def test_programs_that_look_for_extended_attributes_do_without(glovebox):
 def test_the_rest_of_psutil_answers(glovebox):
     code = """
         import os, psutil, subprocess
-        for name in '''boot_time cpu_freq cpu_percent cpu_stats cpu_times_percent disk_io_counters disk_partitions
-                getloadavg net_connections net_if_addrs net_if_stats net_io_counters sensors_battery
-                sensors_fans sensors_temperatures swap_memory users'''.split():
+        for name in '''boot_time cpu_freq cpu_percent cpu_stats cpu_times_percent disk_io_counters
+                disk_partitions getloadavg net_connections net_if_addrs net_if_stats net_io_counters
+                sensors_battery sensors_fans sensors_temperatures swap_memory users'''.split():
             getattr(psutil, name)()
         me, child = psutil.Process(), psutil.Popen(["sleep", "60"])
         before = me.io_counters()

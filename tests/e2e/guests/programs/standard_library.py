@@ -7,6 +7,7 @@ import mimetypes
 import os
 import platform
 import pwd
+import resource
 import shutil
 import socket
 import ssl
@@ -60,12 +61,13 @@ thread = threading.Thread(target=lambda: print(descend(100_000)))
 thread.start()
 thread.join()
 
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 for crash in [
     "ctypes.string_at(0)",
     "faulthandler._stack_overflow()",
     "os.abort()",
     "faulthandler._sigfpe()",
 ]:
-    code = f"import ctypes, faulthandler, os, resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); {crash}"
+    code = f"import ctypes, faulthandler, os; {crash}"
     done = subprocess.run([sys.executable, "-Xfaulthandler", "-c", code], capture_output=True, check=False)
     print(done.returncode, done.stderr.splitlines()[0], b"<module>" in done.stderr)
