@@ -172,6 +172,7 @@ static int get_number(struct socket *socket, int name)
         return settings->device;
     case SO_DEBUG: /* only a privileged caller can change these */
     case SO_MARK:
+    case SO_INCOMING_NAPI_ID: /* loopback has no device queue */
         return 0;
     default:
         return -ENOPROTOOPT;

@@ -242,7 +242,7 @@ static void assert_traffic(const char *path, long bytes, long calls)
 TEST(io_counts_the_calls_of_a_process_and_of_the_children_that_it_waited_for)
 {
     int fd = OK(open("file", O_RDWR | O_CREAT, 0600));
-    pid_t child = OK(fork());
+    pid_t child = fork();
     if (!child) {
         char text[5];
         bool done = write(fd, "abc", 3) == 3 && pread(fd, text, sizeof text, 1) == 2;
@@ -250,6 +250,7 @@ TEST(io_counts_the_calls_of_a_process_and_of_the_children_that_it_waited_for)
             _exit(pwrite(fd, "de", 2, 3) != 2);
         _exit(wait(NULL) < 0 || !done || raise(SIGSTOP));
     }
+    OK(child);
     OK(waitpid(child, NULL, WUNTRACED));
     assert_traffic(TEXT("/proc/%d/io", child), 5, 2);
     assert_traffic(TEXT("/proc/%d/task/%d/io", child, child), 3, 1);
