@@ -120,7 +120,7 @@ def test_the_rest_of_psutil_answers(glovebox):
         print(child.status(), child.parent() == me, child.num_ctx_switches().voluntary > 0)
         child.kill()
         os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
-        facts = child.as_dict()
+        facts = child.as_dict(["status", "nice", "ionice", "cpu_affinity"])
         print([facts[name] for name in ["status", "nice", "cpu_affinity"]], os.sched_getscheduler(child.pid))
         print(child.wait(), child.is_running())
         print(open("/proc/self/fdinfo/1").read(4))
