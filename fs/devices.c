@@ -1,6 +1,7 @@
 #include "fs/devices.h"
 
 #include "base/scope.h"
+#include "fs/terminal/devices.h"
 #include "fs/tree/names.h"
 
 #include <string.h>
@@ -12,7 +13,8 @@ enum { MEMORY_MAJOR = 1, TERMINAL_MAJOR = 5 };
 struct device {
     const char *name;
     unsigned major, minor;
-    const struct file_ops *ops; /* NULL if nothing is behind it */
+    const struct file_ops *ops; /* NULL if it has an `open` of its own */
+    int (*open)(struct dentry *dentry, struct caller *caller, int flags, struct file **file);
 };
 
 struct device_node {
@@ -101,7 +103,7 @@ static void unmap_zeros(struct file *file, const struct backing *backing)
 }
 
 #define DEVICE_OPS(...)                                                                               \
-    &(const struct file_ops)                                                                          \
+    .ops = &(const struct file_ops)                                                                   \
     {                                                                                                 \
         .seekable = true, .seek = seek_nowhere, .stat = tree_file_stat, .release = tree_file_release, \
         __VA_ARGS__                                                                                   \
@@ -114,7 +116,8 @@ static const struct device devices[] = {
     {"full", MEMORY_MAJOR, 7, DEVICE_OPS(.read = read_zeros, .write = write_full)},
     {"random", MEMORY_MAJOR, 8, DEVICE_OPS(.read = read_random, .write = write_random)},
     {"urandom", MEMORY_MAJOR, 9, DEVICE_OPS(.read = read_random, .write = write_random)},
-    {"tty", TERMINAL_MAJOR, 0, NULL},
+    {"tty", TERMINAL_MAJOR, 0, .open = terminal_open_controlling},
+    {"ptmx", TERMINAL_MAJOR, 2, .open = terminal_open_master},
 };
 
 static const struct device *device_of(struct inode *inode)
@@ -126,7 +129,7 @@ static int open_device(struct dentry *dentry, struct caller *caller, int flags, 
 {
     const struct file_ops *ops = device_of(dentry->inode)->ops;
     if (!ops)
-        return -ENXIO;
+        return device_of(dentry->inode)->open(dentry, caller, flags, file);
     *file = tree_file_create(dentry, sizeof **file, ops, flags);
     return *file ? 0 : -ENOMEM;
 }

@@ -1,6 +1,7 @@
 #include "base/scope.h"
 #include "base/view_message.h"
 #include "fs/host/layer.h"
+#include "fs/terminal/devices.h"
 #include "fs/tree/folder.h"
 
 #include <sys/random.h>
@@ -35,6 +36,7 @@ int fs_create(struct ledger *ledger, struct loop *loop, int channel, struct fs *
 
 void fs_destroy(struct fs *fs)
 {
+    terminals_destroy(fs);
     if (fs->root)
         folder_clear(fs->root);
     dentry_put(fs->root);

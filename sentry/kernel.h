@@ -3,6 +3,7 @@
 
 #include "base/outcome.h"
 #include "fs/fs.h"
+#include "fs/terminal.h"
 #include "platform/platform.h"
 #include "sentry/ipc/registry.h"
 #include "sentry/signal/state.h"
@@ -22,6 +23,7 @@ struct kernel {
     struct net *net;
     struct futex_table *futexes;
     struct kernel_signals signals;
+    struct job_control jobs;
     struct session *session;
     struct budget *budget;
 

@@ -11,6 +11,7 @@
 #include "sentry/session/session.h"
 #include "sentry/syscalls/dispatch.h"
 #include "sentry/tasks/clone.h"
+#include "sentry/tasks/jobs.h"
 #include "sentry/tasks/scheduler.h"
 
 #include <stdio.h>
@@ -68,6 +69,7 @@ static int build_kernel(struct kernel *kernel)
     TRY(futex_table_create(kernel));
     TRY(fs_create(&kernel->ledger, &kernel->loop, CHANNEL_FILES, &kernel->fs));
     TRY(net_create(&kernel->ledger, &kernel->loop, kernel->fs, note_denied, kernel, &kernel->net));
+    kernel->jobs = process_job_control;
     TRY(rootfs_build(kernel, &root));
     TRY(procfs_mount(kernel, &root));
 

@@ -30,8 +30,8 @@ static const struct {
     {"/etc/mtab", "../proc/self/mounts"}, {"/var/run", "../run"},
 };
 
-static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
-                                      "/dev/random", "/dev/urandom", "/dev/tty"};
+static const char *const devices[] = {"/dev/null",    "/dev/zero", "/dev/full", "/dev/random",
+                                      "/dev/urandom", "/dev/tty",  "/dev/ptmx"};
 
 /* A TZif header and data block: no transitions, and one type of time, with no offset and the name UTC. */
 #define UTC_ZONE_BLOCK                                 \
@@ -117,6 +117,8 @@ int rootfs_build(struct kernel *kernel, struct caller *caller)
     if (!context)
         return -ENOMEM;
     int result = build((struct path_request){.caller = caller, .context = context});
+    if (!result)
+        result = terminals_mount(&(struct path_request){caller, context, NULL, "/dev/pts"}, &kernel->jobs);
     fs_context_put(context);
     return result;
 }

@@ -76,8 +76,10 @@ struct process {
     struct kernel *kernel;
     struct tree_node node;
     int pid, group, session;
-    struct process *parent; /* NULL for a child of INIT_PID */
-    int creator;            /* the thread of its parent that made it */
+    struct terminal *terminal; /* the controlling one, or NULL; see fs/terminal.h */
+    int last_foreground;       /* for a leader whose terminal hung up: the group to tell when it ends */
+    struct process *parent;    /* NULL for a child of INIT_PID */
+    int creator;               /* the thread of its parent that made it */
     struct list children, sibling;
     struct list tasks; /* the oldest first */
     unsigned task_count;

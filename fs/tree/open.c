@@ -40,7 +40,8 @@ static int open_dentry(struct dentry *dentry, struct caller *caller, int flags, 
     struct inode *inode = dentry->inode;
     if (!inode->ops->open)
         return -ENXIO;
-    TRY(inode->ops->open(dentry, caller, lasting_flags(flags), file));
+    TRY(inode->ops->open(dentry, caller, lasting_flags(flags) | (flags & O_NOCTTY), file));
+    (*file)->flags &= ~O_NOCTTY;
     if (!(*file)->dentry && !inode->stands_in)
         (*file)->dentry = dentry_get(dentry);
     notify_file(*file, IN_OPEN);

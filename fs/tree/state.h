@@ -3,6 +3,7 @@
 
 #include "fs/paths.h"
 
+struct terminals;
 struct view_reply;
 
 enum { BOUNCE_BYTES = 256 * KIB };
@@ -23,6 +24,8 @@ struct fs {
     struct tree locked_files;
     size_t inotify_count;
     uint32_t last_move_cookie;
+
+    struct terminals *terminals; /* NULL until they are mounted */
 
     int channel;
     struct view_reply *reply;

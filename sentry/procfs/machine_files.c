@@ -150,7 +150,7 @@ const struct entry machine_entries[] = {
     FIXED("cmdline", "\n"),
     GENERATED("cpuinfo", generate_cpuinfo),
     FIXED("diskstats", ""),
-    FIXED("filesystems", "nodev\tsysfs\nnodev\ttmpfs\nnodev\tproc\n"),
+    FIXED("filesystems", "nodev\tsysfs\nnodev\ttmpfs\nnodev\tproc\nnodev\tdevpts\n"),
     GENERATED("loadavg", generate_loadavg),
     GENERATED("meminfo", generate_meminfo),
     FIXED("partitions", "major minor  #blocks  name\n\n"),

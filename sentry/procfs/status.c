@@ -100,7 +100,9 @@ int generate_stat(const struct subject *subject, struct synthetic_text *text)
 
     synthetic_print(text, "%d (%s) %c", subject_id(subject), subject_name(subject), state_of(subject)[0]);
     /* 4 to 9 */
-    PRINT_NUMBERS(text, process_parent_pid(process), process->group, process->session, 0, -1, 0);
+    PRINT_NUMBERS(text, process_parent_pid(process), process->group, process->session,
+                  process->terminal ? terminal_device(process->terminal) : 0,
+                  process->terminal ? terminal_foreground(process->terminal) : -1, 0);
     /* 10 to 17 */
     PRINT_NUMBERS(text, own.minor_faults, children->minor_faults, own.major_faults, children->major_faults,
                   own.user / CLOCK_TICK, own.system / CLOCK_TICK, children->user / CLOCK_TICK,

@@ -4,6 +4,7 @@
 #include "sentry/ipc/semaphores.h"
 #include "sentry/signal/signal.h"
 #include "sentry/tasks/groups.h"
+#include "sentry/tasks/jobs.h"
 #include "sentry/tasks/lifetime.h"
 #include "sentry/tasks/pidfd.h"
 #include "sentry/tasks/scheduler.h"
@@ -111,6 +112,7 @@ static void end_process(struct process *process)
     semaphores_undo(process);
     process_timers_release(process);
     signal_process_release(process);
+    process_leave_terminal(process);
     give_away_children(process);
     group_hang_up_if_orphaned(process, process->parent);
     pidfds_announce(process);

@@ -68,5 +68,6 @@ int process_start_session(struct process *process)
     if (group_any_member(process->kernel, process->pid))
         return -EPERM;
     process->session = process->group = process->pid;
+    process->terminal = NULL;
     return process->pid;
 }

@@ -36,7 +36,9 @@ struct task_attributes *attributes_find(struct kernel *kernel, int tid)
 static bool id_taken(struct kernel *kernel, int id)
 {
     TREE_FOR_EACH(process, &kernel->processes, struct process, node)
-        if (process->pid == id || process->group == id || process->session == id)
+        if (process->pid == id || process->group == id || process->session == id ||
+            process->last_foreground == id ||
+            (process->terminal && terminal_foreground(process->terminal) == id))
             return true;
     return task_find(kernel, id) != NULL;
 }
@@ -149,6 +151,7 @@ struct process *process_allocate(struct kernel *kernel, int pid, struct process 
         process->parent = model;
         process->group = model->group;
         process->session = model->session;
+        process->terminal = model->terminal;
         process->undumpable = model->undumpable;
         memcpy(process->limits, model->limits, sizeof process->limits);
     } else {
