@@ -6,11 +6,13 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-/* The sender's pid, as the host kernel gives it. There is no room for descriptors, so none arrive. */
-static pid_t receive(int channel, struct introduction *introduction)
+/* Gives the sender as the host kernel knows it. There is no room for descriptors, so none arrive. */
+static int receive(int channel, struct introduction *introduction, struct ucred *sender)
 {
     union {
         struct cmsghdr header;
@@ -22,9 +24,8 @@ static pid_t receive(int channel, struct introduction *introduction)
     long size = TRY(host_result(recvmsg(channel, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC)));
     if (size != sizeof *introduction || control.header.cmsg_type != SCM_CREDENTIALS)
         return -EPIPE;
-    struct ucred sender;
-    memcpy(&sender, control.space + CMSG_LEN(0), sizeof sender);
-    return sender.pid;
+    memcpy(sender, control.space + CMSG_LEN(0), sizeof *sender);
+    return 0;
 }
 
 static bool child_of(int stat, pid_t parent)
@@ -58,16 +59,35 @@ static int open_handles(pid_t pid, pid_t sentry, struct channel_fds *handles)
     return child_of(handles->fds[HANDLE_STAT], sentry) ? 0 : -EPERM;
 }
 
+/* A container's root lacks CAP_SYS_PTRACE, so it can open another user's memory only as that user. */
+static int open_handles_as_sender(const struct ucred *sender, pid_t sentry, struct channel_fds *handles)
+{
+    int result = open_handles(sender->pid, sentry, handles);
+    if (result != -EACCES || geteuid() != 0)
+        return result;
+    channel_close_fds(handles);
+    int death_signal = 0;
+    prctl(PR_GET_PDEATHSIG, &death_signal);
+    gid_t group = (gid_t)setfsgid(sender->gid);
+    uid_t user = (uid_t)setfsuid(sender->uid);
+    result = open_handles(sender->pid, sentry, handles);
+    setfsuid(user);
+    setfsgid(group);
+    prctl(PR_SET_PDEATHSIG, death_signal); /* a change of ids clears it */
+    return result;
+}
+
 int sentry_serve_introduction(const struct launched_sentry *sentry)
 {
     int channel = sentry->channels[CHANNEL_PROCESSES - CHANNEL_FIRST];
     struct introduction introduction;
-    pid_t pid = receive(channel, &introduction);
-    if (pid < 0)
-        return pid == -EAGAIN || pid == -EINTR ? 0 : -EPIPE;
+    struct ucred sender = {0};
+    int received = receive(channel, &introduction, &sender);
+    if (received < 0)
+        return received == -EAGAIN || received == -EINTR ? 0 : -EPIPE;
 
     struct channel_fds handles = {0};
-    introduction.error = open_handles(pid, sentry->pid, &handles);
+    introduction.error = open_handles_as_sender(&sender, sentry->pid, &handles);
     int error = channel_send(channel, &introduction, sizeof introduction,
                              introduction.error ? NULL : &handles, MSG_DONTWAIT);
     channel_close_fds(&handles);

@@ -146,6 +146,14 @@ def test_a_host_without_namespaces_or_clone3_is_enough(glovebox, platform):
     assert "namespaces" not in done.report["layers"]
 
 
+@pytest.mark.parametrize("user", ["root"])
+def test_root_with_only_a_containers_capabilities_is_enough(glovebox, user):
+    kept = "+chown,+dac_override,+fowner,+kill,+setgid,+setuid"
+    done = glovebox.run(BUSY_FAMILY, launcher=["setpriv", f"--bounding-set=-all,{kept}"])
+    assert done.ok() == glovebox.native(BUSY_FAMILY).ok()
+    assert "namespaces" not in done.report["layers"]
+
+
 @both_users
 def test_killing_glovebox_ends_every_process_without_namespaces_too(glovebox):
     running = start_family(glovebox, launcher=strict_host(glovebox, "namespaces"))
