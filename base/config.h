@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/streams.h"
 
 enum platform_kind { PLATFORM_TRAP, PLATFORM_PTRACE };
 
@@ -21,6 +22,7 @@ struct limits {
 struct config {
     struct limits limits;
     enum platform_kind platform;
+    struct console_setup console;
     bool trace;
     bool collect; /* send the working folder's changes back at the end */
 

@@ -44,6 +44,7 @@ struct control_message {
 struct config_body {
     struct limits limits;
     uint32_t platform, trace, collect;
+    struct console_setup console;
 };
 
 struct command_body {

@@ -1,21 +1,28 @@
 /* The messages on CHANNEL_STREAMS. Each is a run of records, and a record is a header and its bytes.
  *
- * Output is sent against a window: the sentry has at most STREAM_WINDOW bytes of STDOUT and STDERR records,
+ * Output is sent against a window: the sentry has at most STREAM_WINDOW bytes of output records,
  * headers included, that the broker has not acknowledged. So the broker can always read the channel, however
  * slow its own reader is. Input is sent only on request, one record for each. */
 #pragma once
 
-#include "base/macros.h"
+#include "base/terminal_modes.h"
 
 enum stream_record_kind {
     STREAM_STDIN,  /* to the sentry: input; none at all is its end */
     STREAM_STDOUT, /* to the broker: output, in the order in which it was written */
     STREAM_STDERR,
-    STREAM_REQUEST, /* to the broker: the guest wants input */
-    STREAM_STATUS,  /* to the sentry: struct stream_status */
+    STREAM_TERMINAL, /* to the broker: output to /dev/tty and the like */
+    STREAM_CHANGE,   /* to the broker: struct console_change */
+    STREAM_SIGNAL,   /* to the sentry: an int32_t, for the terminal's foreground group */
+    STREAM_RESIZE,   /* to the sentry: struct winsize */
+    STREAM_REQUEST,  /* to the broker: the guest wants input */
+    STREAM_STATUS,   /* to the sentry: struct stream_status */
 };
 
 enum {
+    STREAM_COUNT = STREAM_TERMINAL + 1,
+    STREAM_CHANGES_AHEAD = 16, /* the most CHANGE records that may be unacknowledged */
+    STREAM_TYPED_MAX = 4096,   /* the longest input record from a terminal, where none at all is one EOF */
     STREAM_MESSAGE_MAX = 64 * 1024,
     STREAM_WINDOW = 2 * STREAM_MESSAGE_MAX,
     STREAM_ACKNOWLEDGE_AFTER = STREAM_WINDOW / 4,
@@ -30,6 +37,19 @@ struct stream_status {
     uint64_t acknowledged; /* since the start */
     uint32_t closed;       /* 1 << STREAM_STDOUT and so on, for each whose reader has gone */
     int32_t stop_signal;   /* if not 0, end the run as if by this signal */
+    uint64_t changes;      /* CHANGE records taken, since the start */
+};
+
+/* The caller's terminal, as the guest first finds it. */
+struct console_setup {
+    uint32_t streams; /* 1 << STREAM_STDIN and so on, for each that is a terminal */
+    struct terminal_modes modes;
+    struct winsize size;
+};
+
+struct console_change {
+    struct terminal_modes modes;
+    uint32_t discard; /* throw away what has been typed */
 };
 
 struct stream_cursor {

@@ -61,7 +61,7 @@ static void entry_woken(struct waiter *waiter, unsigned events)
 
 static unsigned entry_events(const struct entry *entry)
 {
-    return file_poll(entry->file) & entry->waiter.events;
+    return file_poll_for(entry->file, entry->waiter.events);
 }
 
 static void entry_remove(struct entry *entry)

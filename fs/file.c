@@ -124,6 +124,13 @@ unsigned file_poll(struct file *file)
     return file->ops->poll ? file->ops->poll(file) : POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM;
 }
 
+unsigned file_poll_for(struct file *file, unsigned wanted)
+{
+    if (wanted & (POLLIN | POLLRDNORM) && file->ops->want_input)
+        file->ops->want_input(file);
+    return file_poll(file) & wanted;
+}
+
 int file_wait(struct file *file, const struct io *io, unsigned events)
 {
     return io->nonblocking || !file->queue ? -EAGAIN

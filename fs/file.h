@@ -43,6 +43,9 @@ struct file_ops {
     /* The events that hold now. Changes are announced on `file->queue`. */
     unsigned (*poll)(struct file *file);
 
+    /* Someone polls for input. For a file that fetches its input only on demand. */
+    void (*want_input)(struct file *file);
+
     /* The sentry has checked the access mode. Each success is paired with one `unmap`, which comes when
      * the last page made by that mmap call, in any process, has gone. */
     int (*map)(struct file *file, bool shared, bool writable, struct backing *backing);
@@ -101,6 +104,9 @@ long file_seek_within(struct file *file, int64_t offset, int whence, int64_t siz
 
 int file_stat(struct file *file, struct stat *stat);
 unsigned file_poll(struct file *file);
+
+/* As file_poll, for one who waits for the `wanted` events. Gives only those. */
+unsigned file_poll_for(struct file *file, unsigned wanted);
 
 /* Blocks once on the file's queue, or gives -EAGAIN if `io` may not. Loop until your condition holds. */
 int file_wait(struct file *file, const struct io *io, unsigned events);

@@ -8,7 +8,7 @@ static long examine(const struct fdtable *table, struct poll_item *items, size_t
     for (struct poll_item *item = items; item < items + count; item++) {
         AUTO_FILE file = fd_get(table, item->fd);
         if (file)
-            item->found = file_poll(file) & item->wanted;
+            item->found = file_poll_for(file, item->wanted);
         else
             item->found = item->fd < 0 ? 0 : POLLNVAL;
         ready += item->found != 0;

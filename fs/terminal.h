@@ -65,7 +65,7 @@ struct console {
 int console_create(struct fs *fs, struct console *console, const struct terminal_modes *modes,
                    struct terminal **created);
 
-/* The caller owns one reference. Polling a file whose route is not 0 asks for no input. */
+/* The caller owns one reference. */
 int console_open(struct terminal *terminal, int route, struct file **file);
 
 /* Passes on the result of one read, of at most a page, from the terminal outside. No bytes means EOF. */

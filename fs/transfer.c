@@ -14,7 +14,7 @@ static struct file *obstacle(const struct transfer *transfer)
     bool stream_source = !transfer->source->ops->seekable;
     /* A FIFO that has never had a writer reports no hang-up, yet is at its end. */
     bool ended = file_is_pipe(transfer->source) && !pipe_has_writers(transfer->source);
-    if (stream_source && !ended && !(file_poll(transfer->source) & (POLLIN | POLLHUP | POLLERR)))
+    if (stream_source && !ended && !file_poll_for(transfer->source, POLLIN | POLLHUP | POLLERR))
         return transfer->source;
     bool bounded_sink = stream_source || file_is_pipe(transfer->sink);
     if (bounded_sink && !(file_poll(transfer->sink) & (POLLOUT | POLLHUP | POLLERR)))

@@ -24,6 +24,7 @@ struct kernel {
     struct futex_table *futexes;
     struct kernel_signals signals;
     struct job_control jobs;
+    struct terminal *console; /* stands for the caller's terminal, or is NULL */
     struct session *session;
     struct budget *budget;
 

@@ -149,7 +149,7 @@ static size_t count_unread(struct terminal_file *end)
     struct terminal *terminal = end->terminal;
     if (end->master)
         return MIN(output_ready(terminal), LINE_LIMIT);
-    slave_poll(&end->file);
+    slave_want_input(&end->file);
     size_t count = 0;
     for (size_t i = 0; i < MIN(input_ready(terminal), LINE_LIMIT + (size_t)is_canonical(terminal)); i++)
         count += !(*input_at(terminal, i) & IS_EOF);

@@ -71,6 +71,7 @@ static int open_end(struct terminal *terminal, struct dentry *dentry, bool maste
     static const struct file_ops slave_ops = {.read = slave_read,
                                               .write = slave_write,
                                               .poll = slave_poll,
+                                              .want_input = slave_want_input,
                                               .ioctl = terminal_ioctl,
                                               .stat = tree_file_stat,
                                               .release = release_slave};

@@ -156,6 +156,7 @@ long master_write(struct file *file, struct io *io, int64_t *position);
 unsigned master_poll(struct file *file);
 long slave_read(struct file *file, struct io *io, int64_t *position);
 long slave_write(struct file *file, struct io *io, int64_t *position);
+void slave_want_input(struct file *file);
 unsigned slave_poll(struct file *file);
 
 /* jobs.c. The check gives 0 if the caller may go on; `signal` is SIGTTIN or SIGTTOU. */

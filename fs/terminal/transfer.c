@@ -40,16 +40,25 @@ unsigned master_poll(struct file *file)
            (master_has_room(terminal) ? WRITABLE : 0) | (terminal->deserted ? POLLHUP : 0);
 }
 
+static bool has_enough(const struct terminal *terminal)
+{
+    const uint8_t *keys = terminal->modes.keys;
+    return input_ready(terminal) >= (is_canonical(terminal) || keys[VTIME] ? 1U : MAX(keys[VMIN], 1U));
+}
+
+void slave_want_input(struct file *file)
+{
+    struct terminal *terminal = terminal_file_of(file)->terminal;
+    if (terminal->console && !has_enough(terminal) && !terminal->input_ended)
+        terminal->console->want_input(terminal->console);
+}
+
 unsigned slave_poll(struct file *file)
 {
     struct terminal *terminal = terminal_file_of(file)->terminal;
     if (terminal->hung_up)
         return READABLE | WRITABLE | POLLERR | POLLHUP;
-    const uint8_t *keys = terminal->modes.keys;
-    size_t enough = is_canonical(terminal) || keys[VTIME] ? 1 : MAX(keys[VMIN], 1);
-    if (terminal->console && !terminal_file_of(file)->route && input_ready(terminal) < enough)
-        terminal->console->want_input(terminal->console);
-    bool readable = input_ready(terminal) >= enough || terminal->input_ended;
+    bool readable = has_enough(terminal) || terminal->input_ended;
     return (readable ? READABLE : 0) | (slave_has_room(terminal) ? WRITABLE : 0);
 }
 
@@ -109,7 +118,7 @@ static int await_input(struct terminal *terminal, const struct io *io, nanosecon
     while (!input_ready(terminal)) {
         if (terminal->hung_up)
             return -EIO;
-        if (terminal->console)
+        if (terminal->console && !terminal->input_ended)
             terminal->console->want_input(terminal->console);
         if (input_ready(terminal))
             break;

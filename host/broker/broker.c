@@ -55,16 +55,41 @@ static void processes_ready(struct watch *watch, short events)
         watch->events = 0;
 }
 
+/* Deals with a signal that concerns the terminal. False if it is one to end the run. */
+static bool pass_on(struct relay *relay, int signal, bool from_key)
+{
+    struct caller_terminal *terminal = relay->terminal;
+    if (signal == SIGTSTP && !(from_key && terminal->interaction == INTERACTION_SHELL)) {
+        relay_signal(relay, SIGSTOP);
+        terminal_suspend(terminal);
+        relay_signal(relay, SIGCONT);
+    } else if (signal == SIGCONT || signal == SIGWINCH) {
+        terminal_catch_up(terminal);
+        relay_signal(relay, SIGWINCH);
+    } else if (from_key && terminal->interaction != INTERACTION_NONE) {
+        relay_signal(relay, signal);
+    } else {
+        return false;
+    }
+    return true;
+}
+
 static void signals_ready(struct watch *watch, short events)
 {
     struct broker *broker = CONTAINER_OF(watch, struct broker, signals);
     struct signalfd_siginfo received;
     if (read(watch->fd, &received, sizeof received) != sizeof received)
         return;
+    int signal = (int)received.ssi_signo;
+    bool from_key =
+        received.ssi_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT || signal == SIGTSTP);
+    bool running = broker->feeder.finished && !broker->ended && !broker->signal;
+    if (broker->relay.terminal && pass_on(&broker->relay, signal, from_key && running))
+        return;
     broker->impatient = broker->signal || !broker->feeder.finished;
     if (broker->signal)
         return;
-    broker->signal = (int)received.ssi_signo;
+    broker->signal = signal;
     broker->due = MIN(broker->due, monotonic_now());
     relay_request_stop(&broker->relay, broker->signal);
 }
@@ -80,6 +105,8 @@ static void start(struct broker *broker, const struct caller_fds *caller)
     int streams[] = {job->stdin_fd >= 0 ? job->stdin_fd : caller->streams[0], caller->streams[1],
                      caller->streams[2]};
     relay_start(&broker->relay, loop, channel_of(broker, CHANNEL_STREAMS), streams, job->limits.output);
+    if (caller->terminal_streams)
+        relay_use_terminal(&broker->relay, caller->terminal, caller->terminal_streams);
 
     broker->files = (struct watch){channel_of(broker, CHANNEL_FILES), POLLIN, files_ready};
     broker->processes = (struct watch){channel_of(broker, CHANNEL_PROCESSES), POLLIN, processes_ready};
@@ -183,10 +210,12 @@ static void conclude(struct broker *broker, int wait_status)
     }
 }
 
-void broker_configure(const struct launched_sentry *sentry, const struct request *request)
+void broker_configure(const struct launched_sentry *sentry, const struct request *request,
+                      const struct console_setup *console)
 {
     struct config_body body = {.limits = request_limits(request),
                                .platform = request->platform,
+                               .console = *console,
                                .trace = request->trace != NULL,
                                .collect = request->out != NULL};
     struct control_message message;

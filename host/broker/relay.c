@@ -4,6 +4,7 @@
 #include "base/scope.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -29,21 +30,42 @@ static bool try_send(struct relay *relay, const void *message, size_t size)
     return channel_send(relay->channel.fd, message, size, NULL, MSG_DONTWAIT) == -EAGAIN;
 }
 
+/* True if the record is still due. */
+static bool try_send_small(struct relay *relay, uint32_t kind, const void *data, uint32_t size)
+{
+    char message[HEADER_BYTES + sizeof(struct stream_status)];
+    memcpy(mempcpy(message, &(struct stream_record){kind, size}, HEADER_BYTES), data, size);
+    return try_send(relay, message, HEADER_BYTES + size);
+}
+
+/* The highest goes first, so that a SIGSTOP never follows the SIGCONT that was to undo it. */
+static void send_signals(struct relay *relay)
+{
+    if (relay->size_due) {
+        struct winsize size = terminal_size(relay->terminal);
+        relay->size_due = try_send_small(relay, STREAM_RESIZE, &size, sizeof size);
+    }
+    while (relay->signals_due) {
+        int32_t signal = 31 - __builtin_clz(relay->signals_due);
+        if (try_send_small(relay, STREAM_SIGNAL, &signal, sizeof signal))
+            return;
+        relay->signals_due &= ~(1U << signal);
+    }
+}
+
 static void send_due(struct relay *relay)
 {
     if (!attached(relay))
         return;
     if (relay->status_due || relay->delivered - relay->status.acknowledged >= STREAM_ACKNOWLEDGE_AFTER) {
         relay->status.acknowledged = relay->delivered;
-        struct {
-            struct stream_record header;
-            struct stream_status status;
-        } message = {{STREAM_STATUS, sizeof message.status}, relay->status};
-        relay->status_due = try_send(relay, &message, sizeof message);
+        relay->status_due = try_send_small(relay, STREAM_STATUS, &relay->status, sizeof relay->status);
     }
+    send_signals(relay);
     if (relay->input_due)
         relay->input_due = try_send(relay, relay->input, relay->input_size);
-    relay->channel.events = relay->status_due || relay->input_due ? POLLIN | POLLOUT : POLLIN;
+    bool due = relay->status_due || relay->input_due || relay->size_due || relay->signals_due;
+    relay->channel.events = due ? POLLIN | POLLOUT : POLLIN;
 }
 
 static bool is_closed(const struct relay *relay, uint32_t stream)
@@ -53,7 +75,8 @@ static bool is_closed(const struct relay *relay, uint32_t stream)
 
 static void close_stream(struct relay *relay, uint32_t stream, int error)
 {
-    relay->errors[stream] = error == EPIPE || error == ECONNRESET ? 0 : error;
+    bool hung_up = error == EIO && relay->terminal && relay->sinks[stream].kind != SINK_PLAIN;
+    relay->errors[stream] = hung_up || error == EPIPE || error == ECONNRESET ? 0 : error;
     relay->watches[stream].events = 0;
     relay->status.closed |= 1U << stream;
     relay->status_due = true;
@@ -74,7 +97,7 @@ static bool deliver_record(struct relay *relay, uint32_t stream, const char *dat
         relay->written += (size_t)written;
         relay->delivered += (size_t)written;
         relay->last_progress = monotonic_now();
-        if (stream == STREAM_STDERR)
+        if (relay->shares_error & (1U << stream))
             relay->mid_line = data[relay->written - 1] != '\n';
     }
     relay->delivered += HEADER_BYTES + size - relay->written;
@@ -114,13 +137,31 @@ static int enqueue(struct relay *relay, struct stream_record record, const char 
     return 0;
 }
 
+static bool reads_terminal(const struct relay *relay)
+{
+    return relay->terminal && relay->terminal->input >= 0;
+}
+
+static void accept_change(struct relay *relay, const char *data)
+{
+    struct console_change change;
+    memcpy(&change, data, sizeof change);
+    terminal_change(relay->terminal, &change);
+    relay->status.changes++;
+    relay->status_due = true;
+}
+
 static int accept_records(struct relay *relay, size_t size)
 {
     struct stream_cursor cursor = {relay->incoming, size};
     struct stream_record record;
     for (const char *data; (data = stream_next_record(&cursor, &record));) {
-        if (record.kind == STREAM_STDOUT || record.kind == STREAM_STDERR)
+        if (record.kind == STREAM_STDOUT || record.kind == STREAM_STDERR ||
+            (record.kind == STREAM_TERMINAL && relay->terminal))
             TRY(enqueue(relay, record, data));
+        else if (record.kind == STREAM_CHANGE && record.size == sizeof(struct console_change) &&
+                 reads_terminal(relay))
+            accept_change(relay, data);
         else if (record.kind == STREAM_REQUEST && !record.size && !relay->input_due)
             relay->watches[STREAM_STDIN].events = POLLIN;
         else
@@ -157,10 +198,15 @@ static void stdin_ready(struct watch *watch, short events)
     struct relay *relay = CONTAINER_OF(watch, struct relay, watches[STREAM_STDIN]);
     if (!watch->events)
         return;
-    long size = host_result(read(watch->fd, relay->input + HEADER_BYTES, sizeof relay->input - HEADER_BYTES));
+    bool typed = reads_terminal(relay);
+    /* A shell sends no signal when it brings a running job to the foreground. */
+    if (typed)
+        terminal_catch_up(relay->terminal);
+    size_t capacity = typed ? STREAM_TYPED_MAX : sizeof relay->input - HEADER_BYTES;
+    long size = host_result(read(watch->fd, relay->input + HEADER_BYTES, capacity));
     if (size == -EAGAIN || size == -EINTR)
         return;
-    relay->errors[STREAM_STDIN] = (int)-MIN(size, 0);
+    relay->errors[STREAM_STDIN] = typed && size == -EIO ? 0 : (int)-MIN(size, 0);
     struct stream_record record = {STREAM_STDIN, (uint32_t)MAX(size, 0)};
     memcpy(relay->input, &record, sizeof record);
     relay->input_size = sizeof record + record.size;
@@ -187,6 +233,11 @@ static void stderr_ready(struct watch *watch, short events)
     output_ready(CONTAINER_OF(watch, struct relay, watches[STREAM_STDERR]), STREAM_STDERR, events);
 }
 
+static void terminal_ready(struct watch *watch, short events)
+{
+    output_ready(CONTAINER_OF(watch, struct relay, watches[STREAM_TERMINAL]), STREAM_TERMINAL, events);
+}
+
 void relay_start(struct relay *relay, struct loop *loop, int channel, const int fds[3], uint64_t output_limit)
 {
     relay->loop = loop;
@@ -198,9 +249,34 @@ void relay_start(struct relay *relay, struct loop *loop, int channel, const int 
         relay->watches[stream] = (struct watch){relay->sinks[stream].fd, POLLERR,
                                                 stream == STREAM_STDOUT ? stdout_ready : stderr_ready};
     }
+    relay->watches[STREAM_TERMINAL].fd = -1;
+    relay->shares_error = 1U << STREAM_STDERR;
     loop_watch(loop, &relay->channel);
     for (size_t stream = 0; stream < COUNT_OF(relay->watches); stream++)
         loop_watch(loop, &relay->watches[stream]);
+}
+
+void relay_use_terminal(struct relay *relay, struct caller_terminal *terminal, uint32_t streams)
+{
+    relay->terminal = terminal;
+    relay->sinks[STREAM_TERMINAL] = sink_open(terminal->output);
+    relay->watches[STREAM_TERMINAL] =
+        (struct watch){relay->sinks[STREAM_TERMINAL].fd, POLLERR, terminal_ready};
+    if (reads_terminal(relay))
+        relay->watches[STREAM_STDIN].fd = terminal->input;
+    if (streams & relay->shares_error)
+        relay->shares_error = streams | 1U << STREAM_TERMINAL;
+    relay->size_due = true;
+    send_due(relay);
+}
+
+void relay_signal(struct relay *relay, int signal)
+{
+    if (signal == SIGWINCH)
+        relay->size_due = true;
+    else
+        relay->signals_due |= 1U << signal;
+    send_due(relay);
 }
 
 void relay_request_stop(struct relay *relay, int signal)

@@ -5,23 +5,27 @@
 #include "base/loop.h"
 #include "base/streams.h"
 #include "host/broker/sink.h"
+#include "host/broker/terminal.h"
 
 struct relay {
     /* For its owner to read. */
     bool over_limit;           /* more output came than is allowed, and the excess was dropped */
     bool violated;             /* the sentry broke the protocol */
-    int errors[3];             /* by stream: an errno other than EPIPE */
+    int errors[STREAM_COUNT];  /* by stream: an errno other than EPIPE */
     nanoseconds last_progress; /* when a reader last took something */
     bool mid_line;             /* what went to standard error last did not end with a newline */
 
     struct loop *loop;
-    struct watch channel, watches[3];
-    struct sink sinks[3];
-    uint64_t allowance; /* what is left of --max-output */
+    struct watch channel, watches[STREAM_COUNT];
+    struct sink sinks[STREAM_COUNT];
+    struct caller_terminal *terminal; /* or NULL */
+    uint32_t shares_error;            /* a bit for each stream that shows up where standard error does */
+    uint64_t allowance;               /* what is left of --max-output */
 
     struct stream_status status;
     uint64_t received, delivered; /* as `status.acknowledged` counts them */
-    bool status_due, input_due;
+    bool status_due, input_due, size_due;
+    uint32_t signals_due; /* a bit for each, by its number */
     size_t input_size;
 
     /* Whole records lie from `head` to `tail`, and `written` bytes of the first have gone. */
@@ -33,6 +37,12 @@ struct relay {
 /* `relay` is zeroed. It borrows the descriptors. */
 void relay_start(struct relay *relay, struct loop *loop, int channel, const int fds[3],
                  uint64_t output_limit);
+
+/* Call right after relay_start if any of the `streams` is this terminal, which is borrowed. */
+void relay_use_terminal(struct relay *relay, struct caller_terminal *terminal, uint32_t streams);
+
+/* Passes a signal below 32 to the guests' foreground group. For SIGWINCH it passes the new size. */
+void relay_signal(struct relay *relay, int signal);
 
 /* Asks the sentry to end the run as if by this signal. */
 void relay_request_stop(struct relay *relay, int signal);

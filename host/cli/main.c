@@ -4,11 +4,14 @@
 #include "host/broker/sink.h"
 #include "host/cli/messages.h"
 #include "host/cli/options.h"
+#include "host/job/terminal.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
+
+static const int standard_streams[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
 
 /* Otherwise the next file to be opened would become a standard stream. */
 static void fill_closed_streams(void)
@@ -18,22 +21,41 @@ static void fill_closed_streams(void)
             _exit(STATUS_FAILED);
 }
 
-/* Gives a signalfd, or -1 if the signals must keep their usual effect. One that the caller ignores stays
- * ignored. */
-static int catch_stop_signals(void)
+/* One that the caller ignores stays ignored. */
+static void add_signals(sigset_t *set, const int *signals, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct sigaction action;
+        if (!sigaction(signals[i], NULL, &action) && action.sa_handler != SIG_IGN)
+            sigaddset(set, signals[i]);
+    }
+}
+
+/* Gives a signalfd, or -1 if the signals must keep their usual effect. With a terminal to restore, no signal
+ * that another process is likely to send may kill this one outright. */
+static int catch_signals(bool terminal)
 {
     static const int stoppers[] = {SIGINT, SIGTERM, SIGHUP};
+    static const int with_terminal[] = {SIGTSTP, SIGCONT, SIGWINCH, SIGQUIT, SIGABRT,
+                                        SIGUSR1, SIGUSR2, SIGALRM,  SIGXCPU};
     sigset_t set;
     sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(stoppers); i++) {
-        struct sigaction action;
-        if (!sigaction(stoppers[i], NULL, &action) && action.sa_handler != SIG_IGN)
-            sigaddset(&set, stoppers[i]);
-    }
+    add_signals(&set, stoppers, COUNT_OF(stoppers));
+    if (terminal)
+        add_signals(&set, with_terminal, COUNT_OF(with_terminal));
     int fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
     if (fd >= 0)
         sigprocmask(SIG_BLOCK, &set, NULL);
     return fd;
+}
+
+/* A guest that ended with modes of its own in force had no chance to tidy the screen either. */
+static void close_terminal(struct caller_terminal *terminal)
+{
+    /* Plain text, a visible cursor, the main screen, and no reports of pastes or of the mouse. */
+    static const char reset[] = "\033[m\033[?25h\033[?1047l\033[?2004l\033[?1000l";
+    if (terminal_close(terminal) && strcmp(terminal_type(), "dumb") != 0)
+        write_patiently(terminal->output, reset, strlen(reset), MESSAGE_PATIENCE);
 }
 
 /* The sentry starts first, so that it gets ready while the job does. */
@@ -46,7 +68,9 @@ static void run(const struct request *request, struct run_result *result)
         (void)PROBLEM(&result->problem, "%s: %s", cause, strerror(-error));
         return;
     }
-    broker_configure(&sentry, request);
+    CLEANUP(close_terminal) struct caller_terminal terminal;
+    struct console_setup console = terminal_open(&terminal, request, standard_streams);
+    broker_configure(&sentry, request, &console);
     CLEANUP(job_free) struct job job;
     if (job_prepare(&job, request, &result->problem) < 0) {
         sentry_finish(&sentry);
@@ -54,8 +78,11 @@ static void run(const struct request *request, struct run_result *result)
     }
     for (size_t i = 0; i < job.warnings.count; i++)
         say("warning: %s", job.warnings.items[i]);
-    AUTO_FD signals = catch_stop_signals();
-    broker_run(&sentry, &job, &(struct caller_fds){{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, signals},
+    AUTO_FD signals = catch_signals(request->terminal);
+    terminal_take_over(&terminal);
+    broker_run(&sentry, &job,
+               &(struct caller_fds){
+                   {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, signals, &terminal, request->terminal},
                result);
 }
 
@@ -102,6 +129,8 @@ int main(int count, char **words)
     if (action == ACTION_HELP || action == ACTION_VERSION)
         return print_information(action);
 
+    if (action == ACTION_RUN)
+        request_note_terminal(&request, standard_streams);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);

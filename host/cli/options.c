@@ -3,6 +3,7 @@
 #include "host/text/units.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum value_kind { TEXT, LIST, ASSIGNMENT, SIZE, TIME, COUNT, PLATFORM };
 
@@ -28,7 +29,7 @@ static const struct option_row option_rows[] = {
     {"--env", "KEY=VALUE", ASSIGNMENT, FIELD(environment), 0, 0, "set a variable; nothing is inherited"},
     {"--memory", "SIZE", SIZE, FIELD(limits.memory), 1, 0, "pages, files and kernel objects together (1G)"},
     {"--cpu-time", "TIME", TIME, FIELD(limits.cpu_time), 1, 0, "CPU time of all processes (timeout x cpus)"},
-    {"--timeout", "TIME", TIME, FIELD(limits.timeout), 1, 0, "wall-clock time (30s)"},
+    {"--timeout", "TIME", TIME, FIELD(limits.timeout), 1, 0, "wall-clock time (30s; none at a prompt)"},
     {"--cpus", "N", COUNT, FIELD(limits.cpus), 1, MAX_CPUS, "cores (2, or fewer if the host has fewer)"},
     {"--pids", "N", COUNT, FIELD(limits.pids), 1, MAX_PIDS, "processes and threads (256)"},
     {"--max-output", "SIZE", SIZE, FIELD(limits.output), 0, 0, "standard output and error together (64M)"},
@@ -40,7 +41,7 @@ static const struct option_row option_rows[] = {
 
 void options_print_help(FILE *stream)
 {
-    fputs("Usage: glovebox run  [OPTIONS] (SCRIPT.py | - | -c CODE | -m MODULE) [ARG...]\n"
+    fputs("Usage: glovebox run  [OPTIONS] [SCRIPT.py | - | -c CODE | -m MODULE] [ARG...]\n"
           "       glovebox exec [OPTIONS] -- PROGRAM [ARG...]\n"
           "       glovebox --help | --version\n\n"
           "Runs untrusted Python, or any program, on a kernel of its own with no network.\n\n"
@@ -163,10 +164,15 @@ static int parse_command(char *const *words, struct request *request, struct pro
         if (!words[0][2] && !words[1])
             return PROBLEM(problem, "%s needs %s", words[0], words[0][1] == 'c' ? "code to run" : "a module");
     }
+    if (!*words && request->source == SOURCE_SCRIPT && !request->stdin_path && isatty(STDIN_FILENO)) {
+        request->source = SOURCE_PYTHON;
+        return problem->status ? -1 : ACTION_RUN;
+    }
     if (!*words || !words[0][0])
         return PROBLEM(problem, "%s; see glovebox --help",
-                       request->source == SOURCE_PROGRAM ? "exec needs a program"
-                                                         : "run needs a script, -, -c CODE or -m MODULE");
+                       request->source == SOURCE_PROGRAM
+                           ? "exec needs a program"
+                           : "run needs a script, -, -c CODE or -m MODULE, or a terminal");
     for (; *words; words++)
         TRY(add_word(&request->arguments, *words, problem));
     return problem->status ? -1 : ACTION_RUN;

@@ -1,6 +1,7 @@
 #include "host/job/job.h"
 
 #include "base/scope.h"
+#include "host/job/terminal.h"
 #include "host/python/python.h"
 #include "host/python/system.h"
 
@@ -95,6 +96,8 @@ static int set_environment(struct strings *environment, const struct request *re
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         TRY(strings_add(environment, "%s", fixed[i]));
     TRY(python ? add_python_variables(environment, python) : strings_add(environment, "PATH=" SYSTEM_PATH));
+    if (request->terminal)
+        TRY(strings_add(environment, "TERM=%s", terminal_type()));
     for (size_t i = 0; i < request->environment.count; i++)
         TRY(set_variable(environment, request->environment.items[i]));
     return 0;

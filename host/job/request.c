@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-enum { DEFAULT_CPUS = 2, DEFAULT_PIDS = 256 };
+enum { DEFAULT_CPUS = 2, DEFAULT_PIDS = 256, DEFAULT_SECONDS = 30 };
 
 struct request request_create(void)
 {
@@ -13,7 +13,7 @@ struct request request_create(void)
                                        .output = 64 * MIB,
                                        .files = (uint64_t)LIMIT_DERIVED,
                                        .cpu_time = LIMIT_DERIVED,
-                                       .timeout = 30 * SECOND,
+                                       .timeout = LIMIT_DERIVED,
                                        .cpus = (uint32_t)MIN(available, DEFAULT_CPUS),
                                        .pids = DEFAULT_PIDS}};
 }
@@ -31,6 +31,8 @@ struct limits request_limits(const struct request *request)
     struct limits limits = request->limits;
     if (limits.files == (uint64_t)LIMIT_DERIVED)
         limits.files = limits.memory;
+    if (limits.timeout == LIMIT_DERIVED)
+        limits.timeout = request->interaction == INTERACTION_NONE ? DEFAULT_SECONDS * SECOND : NEVER;
     if (limits.cpu_time == LIMIT_DERIVED &&
         __builtin_mul_overflow(limits.timeout, limits.cpus, &limits.cpu_time))
         limits.cpu_time = NEVER;

@@ -11,6 +11,9 @@ enum request_source {
     SOURCE_PYTHON,  /* the arguments are the interpreter's own, such as -c CODE */
 };
 
+/* What a person at the terminal is talking to. */
+enum interaction { INTERACTION_NONE, INTERACTION_PROMPT, INTERACTION_SHELL };
+
 struct request {
     enum request_source source;
     struct strings arguments;
@@ -18,6 +21,8 @@ struct request {
     const char *python, *out, *stdin_path, *report, *trace; /* each may be NULL */
     struct limits limits;
     enum platform_kind platform;
+    uint32_t terminal; /* as `streams` in struct console_setup */
+    enum interaction interaction;
 };
 
 /* Marks a limit that follows from the others. */

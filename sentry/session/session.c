@@ -82,8 +82,11 @@ static int receive_config(struct session *session)
 {
     struct config_body body;
     TRY(receive_body(session, CONTROL_CONFIG, &body, sizeof body));
-    session->kernel->config = (struct config){
-        .limits = body.limits, .platform = body.platform, .trace = body.trace, .collect = body.collect};
+    session->kernel->config = (struct config){.limits = body.limits,
+                                              .platform = body.platform,
+                                              .console = body.console,
+                                              .trace = body.trace,
+                                              .collect = body.collect};
     return 0;
 }
 

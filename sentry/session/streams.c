@@ -26,7 +26,7 @@ struct stream {
 
 struct standard_streams {
     struct kernel *kernel;
-    struct stream streams[3];
+    struct stream streams[STREAM_COUNT];
     struct watch watch;
     struct timer flush_timer;
     struct stream_status status;
@@ -36,6 +36,11 @@ struct standard_streams {
     size_t pending;    /* bytes in `outgoing` */
     size_t last_offset;
     struct stream_record last; /* the record at `last_offset`, which the next write may extend */
+
+    struct console console;
+    struct console_change change;
+    bool change_due;
+    uint64_t changes; /* sent so far */
 
     bool input_requested, input_ended;
     size_t input_start, input_end;
@@ -71,12 +76,50 @@ static void request_input(struct standard_streams *all)
     channel_send(all->watch.fd, &request, sizeof request, NULL, 0);
 }
 
+static bool is_terminal(const struct standard_streams *all, int kind)
+{
+    return all->kernel->config.console.streams & (1U << kind);
+}
+
+/* Few are in flight, so that a broker which has been stopped never blocks the sentry. */
+static void send_change(struct standard_streams *all)
+{
+    if (!all->change_due || all->changes - all->status.changes >= STREAM_CHANGES_AHEAD)
+        return;
+    struct {
+        struct stream_record header;
+        struct console_change change;
+    } message = {{STREAM_CHANGE, sizeof message.change}, all->change};
+    streams_flush(all);
+    channel_send(all->watch.fd, &message, sizeof message, NULL, 0);
+    all->changes++;
+    all->change_due = false;
+    all->change.discard = false;
+}
+
+static void accept_for_console(struct terminal *console, struct stream_record record, const char *data)
+{
+    int32_t signal;
+    struct winsize size;
+    if (record.kind == STREAM_SIGNAL && record.size == sizeof signal) {
+        memcpy(&signal, data, sizeof signal);
+        terminal_signal_foreground(console, signal);
+    } else if (record.kind == STREAM_RESIZE && record.size == sizeof size) {
+        memcpy(&size, data, sizeof size);
+        terminal_resize(console, size);
+    }
+}
+
 static void accept_input(struct standard_streams *all, const char *data, size_t size)
 {
+    all->input_requested = false;
+    if (is_terminal(all, STREAM_STDIN)) {
+        console_deliver(all->kernel->console, data, size);
+        return;
+    }
     memcpy(all->input, data, size);
     all->input_start = 0;
     all->input_end = size;
-    all->input_requested = false;
     all->input_ended = size == 0;
     wait_queue_wake(&all->streams[STREAM_STDIN].queue, POLLIN | POLLRDNORM | (size ? 0 : POLLHUP));
 }
@@ -91,7 +134,10 @@ static void accept_status(struct standard_streams *all, const char *data)
     memcpy(&all->status, data, sizeof all->status);
     if (all->status.stop_signal)
         kernel_stop(all->kernel, RUN_SIGNALED, all->status.stop_signal);
-    for (int kind = STREAM_STDOUT; kind <= STREAM_STDERR; kind++) {
+    send_change(all);
+    if (all->kernel->console)
+        console_announce_room(all->kernel->console);
+    for (int kind = STREAM_STDOUT; kind < STREAM_COUNT; kind++) {
         struct stream *stream = &all->streams[kind];
         wait_queue_wake(&stream->queue, POLLOUT | POLLWRNORM | (reader_gone(stream) ? POLLERR : 0));
     }
@@ -115,6 +161,8 @@ static void channel_ready(struct watch *watch, short events)
             accept_input(all, data, record.size);
         else if (record.kind == STREAM_STATUS && record.size == sizeof all->status)
             accept_status(all, data);
+        else if (all->kernel->console)
+            accept_for_console(all->kernel->console, record, data);
     }
 }
 
@@ -262,6 +310,53 @@ static const struct file_ops output_ops = {
     .release = stream_release,
 };
 
+static struct standard_streams *streams_of(struct console *console)
+{
+    return CONTAINER_OF(console, struct standard_streams, console);
+}
+
+static long console_write(struct console *console, int route, struct io *io)
+{
+    struct stream *stream = &streams_of(console)->streams[route ? route : STREAM_TERMINAL];
+    return reader_gone(stream) ? -EIO : write_step(stream, io);
+}
+
+static bool console_has_room(struct console *console)
+{
+    return window_room(streams_of(console)) >= PIPE_BUF;
+}
+
+/* A guest whose standard input is something else gets nothing from the keyboard. */
+static void console_want_input(struct console *console)
+{
+    struct standard_streams *all = streams_of(console);
+    if (is_terminal(all, STREAM_STDIN))
+        request_input(all);
+    else
+        console_deliver(all->kernel->console, NULL, 0);
+}
+
+static void console_changed(struct console *console, const struct terminal_modes *modes, bool discard)
+{
+    struct standard_streams *all = streams_of(console);
+    all->change.modes = *modes;
+    all->change.discard |= discard;
+    all->change_due = is_terminal(all, STREAM_STDIN);
+    send_change(all);
+}
+
+static int open_console(struct standard_streams *all, struct file *files[3])
+{
+    struct kernel *kernel = all->kernel;
+    all->console = (struct console){console_write, console_has_room, console_want_input, console_changed};
+    TRY(console_create(kernel->fs, &all->console, &kernel->config.console.modes, &kernel->console));
+    terminal_resize(kernel->console, kernel->config.console.size);
+    for (int kind = STREAM_STDIN; kind <= STREAM_STDERR; kind++)
+        if (is_terminal(all, kind))
+            TRY(console_open(kernel->console, kind, &files[kind]));
+    return 0;
+}
+
 struct standard_streams *streams_create(struct kernel *kernel, int channel, struct file *files[3])
 {
     struct standard_streams *all = calloc(1, sizeof *all);
@@ -272,7 +367,7 @@ struct standard_streams *streams_create(struct kernel *kernel, int channel, stru
     all->watch = (struct watch){.fd = channel, .events = POLLIN, .ready = channel_ready};
     loop_watch(&kernel->loop, &all->watch);
 
-    for (int kind = STREAM_STDIN; kind <= STREAM_STDERR; kind++) {
+    for (int kind = STREAM_STDIN; kind < STREAM_COUNT; kind++) {
         struct stream *stream = &all->streams[kind];
         bool input = kind == STREAM_STDIN;
         file_init(&stream->file, input ? &input_ops : &output_ops, input ? O_RDONLY : O_WRONLY);
@@ -280,7 +375,13 @@ struct standard_streams *streams_create(struct kernel *kernel, int channel, stru
         stream->all = all;
         stream->kind = kind;
         stream->inode = fs_next_inode_number(kernel->fs);
-        files[kind] = &stream->file;
+        if (kind != STREAM_TERMINAL)
+            files[kind] = &stream->file;
+    }
+    if (kernel->config.console.streams && open_console(all, files) < 0) {
+        loop_unwatch(&kernel->loop, &all->watch);
+        free(all);
+        return NULL;
     }
     return all;
 }

@@ -1,4 +1,5 @@
-/* The guest's standard input, output and error: three pipes whose far ends are the broker.
+/* The guest's standard input, output and error: three pipes whose far ends are the broker. Those that
+ * are terminals for the caller are slave files of a console instead.
  *
  * Small writes gather in one message, which leaves when it is full, after a short delay, before a request
  * for input, and at the end. The streams last as long as the sentry. */

@@ -141,6 +141,8 @@ int task_start_first(struct kernel *kernel, struct file *const streams[3])
         return -ENOMEM;
     signal_task_init(task, NULL, false);
     task_start(task, task->process);
+    if (kernel->console)
+        terminal_acquire(kernel->console, &task->caller);
     for (int fd = 0; fd < 3; fd++)
         TRY(task_install_file(task, streams[fd], false));
     return fs_chdir(&(struct path_request){&task->caller, task->fs, NULL, GUEST_HOME});
