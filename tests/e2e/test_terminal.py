@@ -25,7 +25,7 @@ class Terminal:
 
     def start_on_host(self, *command, **keywords):
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], self.slave)
-        # The launcher leads a session already, so opening the terminal makes it the controlling one.
+        # The launcher leads a session already, so it can take the terminal as its controlling one.
         take = f"import fcntl, os, sys; fcntl.ioctl(2, {termios.TIOCSCTTY}, 0); os.execvp(sys.argv[1], sys.argv[1:])"
         self.running = self.glovebox.start_on_host(
             [PYTHON, "-Sc", take, *command], env={"TERM": "dumb", "PS1": "outer> "}, **streams | keywords
@@ -87,6 +87,15 @@ def test_a_shell_has_job_control(glovebox, terminal):
     assert terminal.finish().status == 130
 
 
+@pytest.mark.skipif(
+    not os.path.exists("/usr/lib/python3.11/test/test_pty.py"), reason="needs CPython's suite"
+)
+def test_cpythons_terminal_tests_pass(glovebox, terminal):
+    terminal.start(glovebox.exec_arguments("python3", "-m", "test", "test_pty", "test_openpty", "test_ioctl"))
+    assert "All 3 tests OK" in terminal.expect("Tests result: \\w+")
+    assert terminal.finish().status == 0
+
+
 def test_keys_at_a_shell_spare_the_script_that_started_it(glovebox, terminal):
     terminal.start_on_host(
         "sh", "-c", terminal.command(shell_arguments(glovebox)) + "; read x; echo after $x"
@@ -105,6 +114,8 @@ def test_the_python_prompt_survives_ctrl_c_and_ends_at_ctrl_d(terminal, argument
     terminal.expect(">>> ")
     terminal.ask("print(6 * 7); sum(0 for _ in iter(int, 1))\r", "42\r\n")
     terminal.ask("\x03", "KeyboardInterrupt\r\n>>> ")
+    # Python exits as interrupted if its last statement was.
+    terminal.ask("6 * 9\r", "54\r\n>>> ")
     terminal.type("\x04")
     assert terminal.finish().status == 0
 

@@ -55,7 +55,7 @@ TEST(a_leader_acquires_a_terminal_by_opening_it_and_can_give_it_up)
         _exit(tcgetpgrp(pty.slave) >= 0);
     }
     ASSERT_EXITS(child, 0);
-    expect_text(pty.master, "mine");
+    await_text(pty.master, "mine");
 }
 
 TEST(keys_and_resizing_signal_the_foreground_group)

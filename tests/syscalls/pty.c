@@ -15,7 +15,7 @@ static int number_from(int fd, unsigned long request)
 static void check_line(struct pty pty, const char *typed, const char *echoed, const char *line)
 {
     put_text(pty.master, typed);
-    expect_text(pty.master, echoed);
+    await_text(pty.master, echoed);
     ck_assert_str_eq(get_text(pty.slave), line);
 }
 
@@ -95,10 +95,10 @@ TEST(a_read_gives_one_line_and_eof_ends_one_without_a_byte)
 {
     struct pty pty = pty_open();
     put_text(pty.master, "a\nbc\004\004d\ne");
-    expect_text(pty.master, "a\r\nbcd\r\ne");
+    await_text(pty.master, "a\r\nbcd\r\ne");
     ck_assert_int_eq(number_from(pty.slave, FIONREAD), 6);
     ck_assert_str_eq(get_text(pty.slave), "a\n");
-    expect_text(pty.slave, "bc");
+    await_text(pty.slave, "bc");
     ck_assert_str_eq(get_text(pty.slave), "");
     ck_assert_str_eq(get_text(pty.slave), "d\n");
     ck_assert_int_eq(events_of(pty.slave), POLLOUT);
@@ -125,7 +125,7 @@ TEST(input_and_output_are_mapped)
     check_line(pty, "A\r\xe2\n", "ab\r\n", "ab\n");
     CHANGE_MODES(pty.slave, c_oflag, XTABS | OLCUC | ONOCR, 0);
     put_text(pty.slave, "\rab\tc\n");
-    expect_text(pty.master, "AB      C\r\n");
+    await_text(pty.master, "AB      C\r\n");
 }
 
 TEST(vmin_and_vtime_decide_when_a_raw_read_ends)
@@ -151,12 +151,12 @@ TEST(stopped_output_waits_and_packet_mode_reports_it)
     OK(ioctl(pty.master, TIOCPKT, &(int){1}));
     OK(fcntl(pty.slave, F_SETFL, O_NONBLOCK));
     put_text(pty.master, "\023");
-    expect_text(pty.master, (char[]){TIOCPKT_STOP, 0});
+    await_text(pty.master, (char[]){TIOCPKT_STOP, 0});
     FAILS(write(pty.slave, "x", 1), EAGAIN);
     put_text(pty.master, "\021");
-    expect_text(pty.master, (char[]){TIOCPKT_START, 0});
+    await_text(pty.master, (char[]){TIOCPKT_START, 0});
     OK(tcflush(pty.slave, TCIOFLUSH));
-    expect_text(pty.master, (char[]){TIOCPKT_FLUSHREAD | TIOCPKT_FLUSHWRITE, 0});
+    await_text(pty.master, (char[]){TIOCPKT_FLUSHREAD | TIOCPKT_FLUSHWRITE, 0});
     put_text(pty.slave, "x");
     char packet[8];
     ck_assert_int_eq(read(pty.master, packet, sizeof packet), 2);
@@ -187,7 +187,7 @@ TEST(the_master_drains_and_then_fails_until_a_slave_opens_again)
     struct pty pty = pty_open();
     put_text(pty.slave, "last");
     OK(close(pty.slave));
-    expect_text(pty.master, "last");
+    await_text(pty.master, "last");
     FAILS(read(pty.master, &(char){0}, 1), EIO);
     ck_assert_int_eq(events_of(pty.master), POLLOUT | POLLHUP);
     OK(open(pty.name, O_RDWR | O_NOCTTY));

@@ -1,5 +1,9 @@
 #include "host/cli/options.h"
+#include "host/job/terminal.h"
 #include "tests/support/test.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
 
 #include <string.h>
 
@@ -56,3 +60,25 @@ TEST(an_option_is_not_taken_for_a_missing_value)
     ck_assert_ptr_nonnull(strstr(problem.message, "--out needs a value"));
 }
 END_TEST
+
+static nanoseconds timeout_on(int fd, int action)
+{
+    ck_assert_int_eq(action, ACTION_RUN);
+    request_note_terminal(&request, (int[]){fd, fd, fd});
+    struct limits limits = request_limits(&request);
+    ck_assert((limits.cpu_time == NEVER) == (limits.timeout == NEVER));
+    return limits.timeout;
+}
+
+TEST(only_a_shell_or_prompt_on_a_terminal_has_no_timeout)
+{
+    int terminal = OK(posix_openpt(O_RDWR | O_NOCTTY));
+    ck_assert_int_eq(timeout_on(terminal, PARSE("exec", "/bin/bash", "-l")), NEVER);
+    ck_assert_int_eq(timeout_on(terminal, PARSE("exec", "python3.11", "-i", "job.py")), NEVER);
+    ck_assert_int_eq(timeout_on(terminal, PARSE("exec", "--timeout", "5", "bash")), 5 * SECOND);
+    ck_assert_int_eq(timeout_on(terminal, PARSE("exec", "bash", "-ic", "true")), 30 * SECOND);
+    ck_assert_int_eq(timeout_on(terminal, PARSE("exec", "python3", "-mtimeit")), 30 * SECOND);
+    ck_assert_int_eq(timeout_on(terminal, PARSE("exec", "cat")), 30 * SECOND);
+    ck_assert_int_eq(timeout_on(terminal, PARSE("run", "job.py")), 30 * SECOND);
+    ck_assert_int_eq(timeout_on(-1, PARSE("exec", "bash")), 30 * SECOND);
+}

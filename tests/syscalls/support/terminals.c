@@ -12,7 +12,7 @@ struct pty pty_open(void)
     return pty;
 }
 
-void expect_text(int fd, const char *text)
+void await_text(int fd, const char *text)
 {
     char got[256] = "";
     size_t size = strlen(text);

@@ -24,4 +24,4 @@ struct pty pty_open(void);
 
 /* Reads as many bytes as the text has, and asserts that they are the same. Linux moves them in the
  * background, so one read may not give all. */
-void expect_text(int fd, const char *text);
+void await_text(int fd, const char *text);
