@@ -229,9 +229,8 @@ long terminal_ioctl(struct file *file, struct caller *caller, unsigned request, 
     case FIONREAD:
         return give_number(caller, argument, count_unread(end));
     case TIOCOUTQ:
+    case TIOCGETD: /* N_TTY */
         return give_number(caller, argument, 0);
-    case TIOCGETD:
-        return give_number(caller, argument, N_TTY);
     case TIOCGDEV:
         return give_number(caller, argument, terminal_device(terminal));
     case TIOCEXCL:

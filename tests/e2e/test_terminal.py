@@ -26,7 +26,8 @@ class Terminal:
     def start_on_host(self, *command, **keywords):
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], self.slave)
         # The launcher leads a session already, so it can take the terminal as its controlling one.
-        take = f"import fcntl, os, sys; fcntl.ioctl(2, {termios.TIOCSCTTY}, 0); os.execvp(sys.argv[1], sys.argv[1:])"
+        take = f"import fcntl, os, sys; fcntl.ioctl(2, {termios.TIOCSCTTY}, 0)"
+        take += "; os.execvp(sys.argv[1], sys.argv[1:])"
         self.running = self.glovebox.start_on_host(
             [PYTHON, "-Sc", take, *command], env={"TERM": "dumb", "PS1": "outer> "}, **streams | keywords
         )
@@ -92,7 +93,7 @@ def test_a_shell_has_job_control(glovebox, terminal):
 )
 def test_cpythons_terminal_tests_pass(glovebox, terminal):
     terminal.start(glovebox.exec_arguments("python3", "-m", "test", "test_pty", "test_openpty", "test_ioctl"))
-    assert "All 3 tests OK" in terminal.expect("Tests result: \\w+")
+    assert "All 3 tests OK" in terminal.expect("Total duration")
     assert terminal.finish().status == 0
 
 
