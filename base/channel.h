@@ -9,6 +9,8 @@ enum {
     CHANNEL_FILES = 4,     /* requests for exposed host files, one at a time */
     CHANNEL_PROCESSES = 5, /* see base/introduction.h */
     CHANNEL_STREAMS = 6,   /* standard input, output and error */
+    CHANNEL_NETWORK = 7,   /* requests to look up and dial names, one at a time; see base/egress.h */
+    CHANNEL_ARRIVALS = 8,  /* connections to published ports */
     CHANNEL_END,
     CHANNEL_FIRST = CHANNEL_CONTROL,
     CHANNEL_COUNT = CHANNEL_END - CHANNEL_FIRST,

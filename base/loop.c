@@ -37,6 +37,8 @@ void loop_unwatch(struct loop *loop, struct watch *watch)
     for (size_t slot = 0; slot < loop->watch_count; slot++)
         if (loop->watches[slot] == watch)
             loop->watches[slot] = NULL;
+    while (loop->watch_count && !loop->watches[loop->watch_count - 1])
+        loop->watch_count--;
 }
 
 nanoseconds loop_next_deadline(const struct loop *loop)

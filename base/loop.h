@@ -1,5 +1,5 @@
-/* The event loop: timers, and a few host descriptors. A zeroed loop, timer or watch is ready for use.
- * Callbacks run outside any task, so they never block.
+/* The event loop: timers, and host descriptors. A zeroed loop, timer or watch is ready for use.
+ * Callbacks run outside any task, so they never block. A callback may find nothing to do.
  *
  * It sleeps in ppoll, because epoll drops the hint that keeps a wake-up on the waker's core. */
 #pragma once
@@ -8,7 +8,7 @@
 #include "base/list.h"
 #include "base/tree.h"
 
-enum { LOOP_MAX_WATCHES = 32 };
+enum { LOOP_MAX_WATCHES = 1024 };
 
 struct timer {
     struct tree_node node;
