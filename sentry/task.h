@@ -175,7 +175,9 @@ static inline int process_parent_pid(const struct process *process)
 /* Keeps as much of `name` as fits. A process has the name of its leading thread. */
 static inline void task_rename(struct task *task, const char *name)
 {
-    size_t length = strnlen(name, sizeof task->name - 1);
+    size_t length = 0;
+    while (length < sizeof task->name - 1 && name[length])
+        length++;
     memset(task->name, 0, sizeof task->name);
     memcpy(task->name, name, length);
     if (task->tid == task->process->pid)
