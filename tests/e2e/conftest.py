@@ -1,4 +1,4 @@
-"""The `glovebox` fixture. See harness.py for what it offers, and for `both_platforms` and `both_users`."""
+"""The `glovebox` and `internet` fixtures. See harness.py and servers.py for what they offer."""
 
 import os
 import tempfile
@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, Glovebox, ordinary_identity, stage_programs
+from namespaces import Unavailable, make_namespaces
+from servers import Internet, make_certificates
 
 
 @pytest.fixture(scope="session")
@@ -36,3 +38,22 @@ def glovebox(program, platform, user):
         driver = Glovebox(program, Path(scratch), platform, identity)
         yield driver
         driver.close()
+
+
+@pytest.fixture(scope="session")
+def network(tmp_path_factory):
+    try:
+        near, far = make_namespaces()
+    except Unavailable as reason:
+        pytest.skip(str(reason))
+    folder = tmp_path_factory.mktemp("certificates")
+    yield near, far, folder / "ca.pem", make_certificates(folder)
+    far.close()
+    near.close()
+
+
+@pytest.fixture
+def internet(glovebox, network):
+    servers = Internet(glovebox, *network)
+    yield servers
+    servers.close()
