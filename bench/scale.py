@@ -9,6 +9,8 @@ import select
 import time
 from collections.abc import Callable
 
+ONE = (1).to_bytes(8, "little")
+
 
 def each(name: str, count: int, operation: Callable[[int], object]) -> None:
     start = time.perf_counter_ns()
@@ -30,14 +32,15 @@ def files(count: int) -> None:
 
 def descriptors(count: int) -> None:
     counters: list[int] = []
+    eventfd: Callable[[int], int] = vars(os)["eventfd"]  # Debian 12's mypy does not know it
     with select.epoll() as watched:
 
         def wake(index: int) -> None:
-            os.eventfd_write(counters[index], 1)
+            os.write(counters[index], ONE)
             assert watched.poll(0, 8) == [(counters[index], select.EPOLLIN)]
-            assert os.eventfd_read(counters[index]) == 1
+            assert os.read(counters[index], len(ONE)) == ONE
 
-        each("open an eventfd", count, lambda _: counters.append(os.eventfd(0)))
+        each("open an eventfd", count, lambda _: counters.append(eventfd(0)))
         each("add to an epoll set", count, lambda index: watched.register(counters[index], select.EPOLLIN))
         each("wake an epoll set", count, wake)
         each("close in an epoll set", count, lambda index: os.close(counters[index]))
