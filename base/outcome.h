@@ -13,9 +13,17 @@ enum run_status {
     RUN_ERROR,
 };
 
+enum exit_status {
+    STATUS_LIMIT = 124,
+    STATUS_FAILED = 125,
+    STATUS_NOT_EXECUTABLE = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNAL_BASE = 128,
+};
+
 struct outcome {
     uint32_t status;   /* enum run_status */
-    int32_t code;      /* the exit code, the signal, or for RUN_ERROR 125, 126 or 127 */
+    int32_t code;      /* the exit code, the signal, or for RUN_ERROR an enum exit_status */
     uint32_t platform; /* enum platform_kind: the one that ran */
     uint32_t layers;   /* enum layer bits */
     nanoseconds cpu, guest_cpu;

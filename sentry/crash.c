@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_FRAMES = 24, EXIT_OWN_FAILURE = 125 };
+enum { MAX_FRAMES = 24 };
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's name for our first
 // byte
@@ -37,12 +37,12 @@ static void crash(const char *cause)
     if (kernel) {
         struct outcome *outcome = &kernel->outcome;
         outcome->status = RUN_ERROR;
-        outcome->code = EXIT_OWN_FAILURE;
+        outcome->code = STATUS_FAILED;
         (void)snprintf(outcome->message, sizeof outcome->message, "internal error: %s; stack:", cause);
         append_stack(outcome->message, sizeof outcome->message);
         session_abort(kernel);
     }
-    _exit(EXIT_OWN_FAILURE);
+    _exit(STATUS_FAILED);
 }
 
 static void crash_on_signal(int number, siginfo_t *info, void *context)

@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
-
 static const char *search_path(char **environment)
 {
     static const char prefix[] = "PATH=";
@@ -88,8 +86,14 @@ int exec_first_program(struct task *task)
     int error = start(task, &program, path);
     if (!error)
         return 0;
+    if (error == -EAGAIN) {
+        kernel_fail(task->kernel, STATUS_FAILED,
+                    "the host would not give the sandbox a process; check ulimit -u and -n, and that /proc "
+                    "is mounted");
+        return error;
+    }
     const char *name = task->kernel->config.arguments[0];
-    int status = error == -ENOENT || error == -ENOTDIR ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+    int status = error == -ENOENT || error == -ENOTDIR ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
     kernel_fail(task->kernel, status, "cannot run %.256s: %s", name,
                 *program.problem ? program.problem : explain(error, name));
     return error;

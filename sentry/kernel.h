@@ -48,7 +48,7 @@ struct kernel {
 /* Ends the run once the current handler returns. The first call decides the outcome. */
 void kernel_stop(struct kernel *kernel, enum run_status status, int code);
 
-/* As kernel_stop with RUN_ERROR. `code` is 125, 126 or 127. */
+/* As kernel_stop with RUN_ERROR. `code` is an enum exit_status. */
 void kernel_fail(struct kernel *kernel, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

@@ -18,8 +18,6 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-enum { EXIT_OWN_FAILURE = 125 };
-
 static void reset_process(void)
 {
     sigset_t none;
@@ -92,7 +90,7 @@ static void run(struct kernel *kernel, const struct host_facts *host)
     if (error == -ENOMEM && kernel->ledger.refusals)
         kernel_stop(kernel, RUN_MEMORY_LIMIT, 0);
     else if (error)
-        kernel_fail(kernel, EXIT_OWN_FAILURE, "%s: %s", problem, strerrordesc_np(-error));
+        kernel_fail(kernel, STATUS_FAILED, "%s: %s", problem, strerrordesc_np(-error));
 
     kernel_run(kernel);
     if (kernel->platform) {
@@ -108,7 +106,7 @@ int main(void)
     struct host_facts host = host_facts_gather();
     if (session_open(&kernel)) {
         (void)fputs("glovebox-sentry: this is a part of glovebox, which starts it\n", stderr);
-        return EXIT_OWN_FAILURE;
+        return STATUS_FAILED;
     }
     crash_reporting_start(&kernel);
     kernel.started = monotonic_now();

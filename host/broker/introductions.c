@@ -38,29 +38,43 @@ static bool child_of(int stat, pid_t parent)
            strtol(after_name + strlen(") S "), NULL, 10) == parent;
 }
 
-/* The check comes last, through the folder opened first: if it passes, the pid named one process throughout.
- */
-static int open_handles(pid_t pid, pid_t sentry, struct channel_fds *handles)
+/* The process's number in /proc, which may belong to an outer PID namespace. */
+static pid_t number_in_proc(int pidfd)
+{
+    char text[512];
+    (void)snprintf(text, sizeof text, "/proc/self/fdinfo/%d", pidfd);
+    AUTO_FD info = (int)TRY(host_result(open(text, O_RDONLY | O_CLOEXEC)));
+    text[TRY((int)host_result(read(info, text, sizeof text - 1)))] = 0;
+    const char *line = strstr(text, "\nPid:");
+    long number = line ? strtol(line + strlen("\nPid:"), NULL, 10) : 0;
+    return number > 0 ? (pid_t)number : -ESRCH;
+}
+
+/* The checks come last: if the process is still there, its number has named no other in the meantime. */
+static int open_handles(pid_t pid, int sentry, struct channel_fds *handles)
 {
     static const char *const files[HANDLE_COUNT] = {[HANDLE_MEM] = "mem",
                                                     [HANDLE_STAT] = "stat",
                                                     [HANDLE_STATUS] = "status",
                                                     [HANDLE_SMAPS_ROLLUP] = "smaps_rollup"};
+    _Static_assert(HANDLE_PIDFD == 0, "it is opened first");
+    int pidfd = (int)TRY(host_result(syscall(SYS_pidfd_open, pid, 0)));
+    handles->fds[handles->count++] = pidfd;
+
     char path[32];
-    (void)snprintf(path, sizeof path, "/proc/%d", pid);
+    (void)snprintf(path, sizeof path, "/proc/%d", TRY(number_in_proc(pidfd)));
     AUTO_FD folder = (int)TRY(host_result(open(path, O_PATH | O_DIRECTORY | O_CLOEXEC)));
-    for (int handle = 0; handle < HANDLE_COUNT; handle++) {
-        int mode = handle == HANDLE_MEM ? O_RDWR : O_RDONLY;
-        long fd = handle == HANDLE_PIDFD ? syscall(SYS_pidfd_open, pid, 0)
-                                         : openat(folder, files[handle], mode | O_CLOEXEC);
-        handles->fds[handle] = (int)TRY(host_result(fd));
-        handles->count++;
+    for (; handles->count < HANDLE_COUNT; handles->count++) {
+        int mode = handles->count == HANDLE_MEM ? O_RDWR : O_RDONLY;
+        handles->fds[handles->count] =
+            (int)TRY(host_result(openat(folder, files[handles->count], mode | O_CLOEXEC)));
     }
-    return child_of(handles->fds[HANDLE_STAT], sentry) ? 0 : -EPERM;
+    TRY(number_in_proc(pidfd));
+    return child_of(handles->fds[HANDLE_STAT], TRY(number_in_proc(sentry))) ? 0 : -EPERM;
 }
 
 /* A container's root lacks CAP_SYS_PTRACE, so it can open another user's memory only as that user. */
-static int open_handles_as_sender(const struct ucred *sender, pid_t sentry, struct channel_fds *handles)
+static int open_handles_as_sender(const struct ucred *sender, int sentry, struct channel_fds *handles)
 {
     int result = open_handles(sender->pid, sentry, handles);
     if (result != -EACCES || geteuid() != 0)
@@ -87,7 +101,7 @@ int sentry_serve_introduction(const struct launched_sentry *sentry)
         return received == -EAGAIN || received == -EINTR ? 0 : -EPIPE;
 
     struct channel_fds handles = {0};
-    introduction.error = open_handles_as_sender(&sender, sentry->pid, &handles);
+    introduction.error = open_handles_as_sender(&sender, sentry->pidfd, &handles);
     int error = channel_send(channel, &introduction, sizeof introduction,
                              introduction.error ? NULL : &handles, MSG_DONTWAIT);
     channel_close_fds(&handles);

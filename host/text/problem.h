@@ -1,15 +1,7 @@
 /* Why Glovebox could not do what was asked: one line for the user, and the exit status that goes with it. */
 #pragma once
 
-#include "base/macros.h"
-
-enum exit_status {
-    STATUS_LIMIT = 124,
-    STATUS_FAILED = 125,
-    STATUS_NOT_EXECUTABLE = 126,
-    STATUS_NOT_FOUND = 127,
-    STATUS_SIGNAL_BASE = 128,
-};
+#include "base/outcome.h"
 
 /* A zeroed problem is none. The message is raw text: escape it before showing it. */
 struct problem {

@@ -109,10 +109,10 @@ int session_receive_inputs(struct session *session)
     if (session->context)
         fs_context_put(TAKE(session->context));
     if (result == -ENOMEM || result == -ENOSPC)
-        kernel_fail(session->kernel, 125,
+        kernel_fail(session->kernel, STATUS_FAILED,
                     "no room for %s within the memory limit; raise it with --memory, or use --mount", path);
     else
-        kernel_fail(session->kernel, 125, "cannot copy %s into the sandbox: %s", path,
+        kernel_fail(session->kernel, STATUS_FAILED, "cannot copy %s into the sandbox: %s", path,
                     strerrordesc_np(-result));
     return result;
 }

@@ -167,14 +167,14 @@ int session_prepare(struct kernel *kernel, struct file *streams[3])
     struct session *session = kernel->session;
     int result = receive_command(session);
     if (result < 0) {
-        kernel_fail(kernel, 125, "cannot receive the command: %s", strerrordesc_np(-result));
+        kernel_fail(kernel, STATUS_FAILED, "cannot receive the command: %s", strerrordesc_np(-result));
         return result;
     }
     TRY(session_receive_inputs(session));
     session->streams = streams_create(kernel, CHANNEL_STREAMS, streams);
     if (session->streams)
         return 0;
-    kernel_fail(kernel, 125, "no memory for the standard streams");
+    kernel_fail(kernel, STATUS_FAILED, "no memory for the standard streams");
     return -ENOMEM;
 }
 

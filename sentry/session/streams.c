@@ -151,7 +151,7 @@ static void channel_ready(struct watch *watch, short events)
         return;
     if (size <= 0) {
         watch->events = 0;
-        kernel_fail(all->kernel, 125, "the broker has gone");
+        kernel_fail(all->kernel, STATUS_FAILED, "the broker has gone");
         return;
     }
     struct stream_cursor cursor = {all->incoming, (size_t)size};

@@ -154,6 +154,12 @@ def test_root_with_only_a_containers_capabilities_is_enough(glovebox, user):
     assert "namespaces" not in done.report["layers"]
 
 
+@pytest.mark.parametrize("user", ["root"])
+def test_a_pid_namespace_that_kept_the_outer_proc_is_enough(glovebox, user):
+    done = glovebox.run(BUSY_FAMILY, launcher=["unshare", "--pid", "--fork"])
+    assert done.ok() == glovebox.native(BUSY_FAMILY).ok()
+
+
 @both_users
 def test_killing_glovebox_ends_every_process_without_namespaces_too(glovebox):
     running = start_family(glovebox, launcher=strict_host(glovebox, "namespaces"))
