@@ -1,4 +1,6 @@
-#include "net/inet/tcp.h"
+#include "net/egress/far_end.h"
+#include "net/egress/link.h"
+#include "net/egress/stand_ins.h"
 #include "net/unix/rights.h"
 
 #include <sys/random.h>
@@ -18,16 +20,32 @@ int net_create(struct ledger *ledger, struct loop *loop, struct fs *fs, net_deni
                          .fs = fs,
                          .denied = denied,
                          .denied_state = state,
+                         .requests = -1,
                          .seed = random[0],
                          .next_autobind = (uint32_t)random[1],
                          .next_port = (uint32_t)(random[1] >> 32)};
     return 0;
 }
 
+void net_join_broker(struct net *net, int requests, int arrivals)
+{
+    net->requests = requests;
+    net->arrivals = (struct watch){.fd = arrivals, .events = POLLIN, .ready = link_take_arrival};
+    loop_watch(net->loop, &net->arrivals);
+}
+
+void net_hang_up(struct net *net)
+{
+    loop_unwatch(net->loop, &net->arrivals);
+    far_ends_stop(net);
+}
+
 void net_destroy(struct net *net)
 {
     rights_collect(net);
     timer_stop(net->loop, &net->collector);
+    net_hang_up(net);
+    stand_ins_clear(net);
     tcp_limit_orphans(net, 0);
     ASSERT(list_empty(&net->sockets));
     ledger_free(net->ledger, net);

@@ -1,9 +1,11 @@
 /* The sandbox's network: Unix sockets, TCP and UDP on loopback, and a list of interfaces.
  *
  * It works at the socket level. A send puts bytes straight on the receiver's queue, so there are no host
- * sockets and nothing on a wire. What is aimed anywhere else fails, and is passed to `denied`. */
+ * sockets and nothing on a wire. The one way out is TCP to a name that the broker allows: see net/egress/.
+ * What is aimed anywhere else fails, and is passed to `denied`. */
 #pragma once
 
+#include "base/egress.h"
 #include "base/ledger.h"
 #include "base/loop.h"
 
@@ -17,6 +19,15 @@ typedef void net_denied(void *state, const char *kind, const char *target);
 
 int net_create(struct ledger *ledger, struct loop *loop, struct fs *fs, net_denied *denied, void *state,
                struct net **net);
+
+/* Lends it the two channels of base/egress.h. Until then every name is denied. */
+void net_join_broker(struct net *net, int requests, int arrivals);
+
+/* Fetches a piece of the policy's text, and returns its size. */
+long net_read_policy(struct net *net, uint64_t offset, struct egress_answer *answer);
+
+/* Gives the broker as much of what guests have written as fits without waiting, and closes every link. */
+void net_hang_up(struct net *net);
 
 /* Every socket's file has been closed, or is held only by messages in flight. */
 void net_destroy(struct net *net);

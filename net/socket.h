@@ -71,6 +71,7 @@ struct socket {
     struct socket_settings settings;
     struct ucred peer_credentials;
     struct wait_queue queue;
+    struct timer *attendant; /* of a socket that the sentry holds: it expires at each wake */
     struct packet_queue received;
 
     /* A listener holds the only reference to the file of each connection in its backlog. */
@@ -121,8 +122,15 @@ static inline void socket_put_scoped(struct socket **socket)
 
 #define AUTO_SOCKET CLEANUP(socket_put_scoped) struct socket *
 
+static inline void socket_call_attendant(struct socket *socket)
+{
+    if (socket->attendant)
+        timer_start(socket->net->loop, socket->attendant, 0);
+}
+
 static inline void socket_wake(struct socket *socket, unsigned events)
 {
+    socket_call_attendant(socket);
     wait_queue_wake(&socket->queue, events);
 }
 

@@ -28,4 +28,10 @@ struct net {
     size_t orphan_count;
 
     struct tree netlink_ports;
+
+    int requests; /* the channel to the broker, or -1 */
+    struct watch arrivals;
+    struct tree stand_ins, stand_in_names; /* by address, and by the name's hash */
+    struct list far_ends;
+    size_t link_count;
 };

@@ -67,6 +67,7 @@ static int build_kernel(struct kernel *kernel)
     TRY(futex_table_create(kernel));
     TRY(fs_create(&kernel->ledger, &kernel->loop, CHANNEL_FILES, &kernel->fs));
     TRY(net_create(&kernel->ledger, &kernel->loop, kernel->fs, note_denied, kernel, &kernel->net));
+    net_join_broker(kernel->net, CHANNEL_NETWORK, CHANNEL_ARRIVALS);
     kernel->jobs = process_job_control;
     TRY(rootfs_build(kernel, &root));
     TRY(procfs_mount(kernel, &root));
@@ -93,6 +94,8 @@ static void run(struct kernel *kernel, const struct host_facts *host)
         kernel_fail(kernel, STATUS_FAILED, "%s: %s", problem, strerrordesc_np(-error));
 
     kernel_run(kernel);
+    if (kernel->net)
+        net_hang_up(kernel->net);
     if (kernel->platform) {
         platform_shutdown(kernel->platform);
         budget_report(kernel);

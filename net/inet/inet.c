@@ -1,5 +1,9 @@
 #include "net/inet/inet.h"
 
+#include "net/egress/stand_ins.h"
+
+#include <stdio.h>
+
 enum { FIRST_UNPRIVILEGED_PORT = 1024 };
 
 struct socket *inet_allocate(struct net *net, const struct socket_ops *ops, struct socket_kind kind)
@@ -79,19 +83,24 @@ void inet_summarise(struct socket *socket, struct socket_summary *summary)
     summary->remote_port = self->remote.port;
 }
 
-static int deny(struct net *net, const char *kind, const struct endpoint *destination)
+static int deny(struct net *net, enum route_use use, const struct endpoint *destination)
 {
-    char target[ENDPOINT_TEXT_BYTES];
-    endpoint_format(destination, target);
-    net->denied(net->denied_state, kind, target);
+    char target[EGRESS_NAME_BYTES + sizeof ":65535"];
+    const char *name = stand_in_name(net, &destination->address);
+    if (name)
+        (void)snprintf(target, sizeof target, "%s:%u", name, destination->port);
+    else
+        endpoint_format(destination, target);
+    net->denied(net->denied_state, use == ROUTE_SEND ? "send" : "connect", target);
     return -ENETUNREACH;
 }
 
-int inet_route(struct inet_socket *self, struct endpoint destination, const char *kind, struct route *route)
+int inet_route(struct inet_socket *self, struct endpoint destination, enum route_use use, struct route *route)
 {
     enum address_class class = address_classify(&destination.address);
-    if (class == ADDRESS_OUTSIDE || class == ADDRESS_GROUP)
-        return deny(self->socket.net, kind, &destination);
+    bool named = use == ROUTE_CONNECT && stand_in_name(self->socket.net, &destination.address);
+    if ((class == ADDRESS_OUTSIDE && !named) || class == ADDRESS_GROUP)
+        return deny(self->socket.net, use, &destination);
 
     struct endpoint source = self->local;
     bool ipv4 =

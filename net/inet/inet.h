@@ -38,6 +38,8 @@ struct route {
     struct endpoint source, destination;
 };
 
+enum route_use { ROUTE_CONNECT, ROUTE_SEND };
+
 /* NULL when memory is short. */
 struct socket *inet_allocate(struct net *net, const struct socket_ops *ops, struct socket_kind kind);
 
@@ -45,9 +47,13 @@ int inet_bind(struct socket *socket, const struct address_request *request);
 int inet_name(struct socket *socket, bool peer, struct socket_address *address);
 void inet_summarise(struct socket *socket, struct socket_summary *summary);
 
-/* The one place that decides where a socket can reach. Anything outside the sandbox gets -ENETUNREACH, and
- * is reported under `kind`. */
-int inet_route(struct inet_socket *self, struct endpoint destination, const char *kind, struct route *route);
+/* The one place that decides where a socket can reach. Outside the sandbox, it can only connect to a
+ * stand-in. Anything else gets -ENETUNREACH, and is reported.
+ *
+ * A UDP socket may connect too, though never send, because that is how C libraries rank a name's addresses.
+ */
+int inet_route(struct inet_socket *self, struct endpoint destination, enum route_use use,
+               struct route *route);
 
 /* Gives up the peer, and any address or port that bind did not ask for. */
 void inet_disconnect(struct inet_socket *self);

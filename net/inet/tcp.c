@@ -1,6 +1,10 @@
 /* How TCP connections begin and end. */
 #include "net/inet/tcp.h"
 
+#include "net/egress/link.h"
+#include "net/egress/resolver.h"
+#include "net/egress/stand_ins.h"
+
 enum {
     INITIAL_SEND_BUFFER = 16 * KIB,
     INITIAL_RECEIVE_BUFFER = 128 * KIB,
@@ -138,6 +142,29 @@ static void establish(struct tcp_socket *self, struct tcp_socket *peer)
     socket_wake(socket, WRITABLE);
 }
 
+void tcp_pair(struct tcp_socket *self, struct tcp_socket *client)
+{
+    socket_in(self)->state = TCP_SYN_RECV;
+    self->peer = client;
+    client->peer = self;
+}
+
+void tcp_establish(struct tcp_socket *self)
+{
+    establish(self->peer, self);
+    establish(self, self->peer);
+}
+
+void tcp_fail_peer(struct tcp_socket *self, int error)
+{
+    if (!self->peer)
+        return;
+    if (error == ECONNRESET || is_orphan(self->peer))
+        tcp_receive_reset(self->peer);
+    else
+        end_connection(self->peer, error);
+}
+
 static void admit(struct tcp_socket *listener, struct tcp_socket *client)
 {
     struct socket *socket = socket_allocate_like(socket_in(listener));
@@ -209,19 +236,24 @@ static void disconnect(struct tcp_socket *self)
 
 static void caller_expired(struct timer *timer)
 {
-    end_connection(CONTAINER_OF(timer, struct tcp_socket, timer), ETIMEDOUT);
+    tcp_abort(CONTAINER_OF(timer, struct tcp_socket, timer), ETIMEDOUT);
 }
 
 /* Linux gives up after doubling a one-second wait for each retry. */
-static void wait_for_backlog(struct tcp_socket *self, struct tcp_socket *listener)
+static void await_answer(struct tcp_socket *self)
 {
     enum { MAX_DOUBLINGS = 16 };
     nanoseconds timeout = ((2L << MIN(self->settings.syn_retries, MAX_DOUBLINGS)) - 1) * SECOND;
     if (self->settings.user_timeout)
         timeout = MIN(timeout, self->settings.user_timeout * MILLISECOND);
-    list_append(&listener->callers, &self->link);
     self->timer.expired = caller_expired;
     timer_start(socket_in(self)->net->loop, &self->timer, deadline_after(timeout));
+}
+
+static void wait_for_backlog(struct tcp_socket *self, struct tcp_socket *listener)
+{
+    list_append(&listener->callers, &self->link);
+    await_answer(self);
 }
 
 static int choose_ends(struct inet_socket *inet, const struct socket_address *address, struct route *route)
@@ -230,7 +262,7 @@ static int choose_ends(struct inet_socket *inet, const struct socket_address *ad
     TRY(endpoint_read(inet->socket.family, address, &destination));
     if (address->family != inet->socket.family)
         return -EAFNOSUPPORT;
-    TRY(inet_route(inet, destination, "connect", route));
+    TRY(inet_route(inet, destination, ROUTE_CONNECT, route));
     if (inet_has_port(inet) ? port_route_taken(inet, route) : port_claim(inet, 0) < 0)
         return -EADDRNOTAVAIL;
     route->source.port = inet->local.port;
@@ -239,7 +271,19 @@ static int choose_ends(struct inet_socket *inet, const struct socket_address *ad
     return 0;
 }
 
-static int start_connection(struct tcp_socket *self, const struct socket_address *address)
+/* A connection that the sentry takes itself, and can refuse at once. */
+static int call_far_end(struct tcp_socket *self, const char *name)
+{
+    await_answer(self);
+    int result = name ? link_dial(self, name, self->inet.remote.port) : resolver_accept(self);
+    if (result < 0) {
+        end_connection(self, 0);
+        disconnect(self);
+    }
+    return result;
+}
+
+int tcp_start_connection(struct tcp_socket *self, const struct socket_address *address)
 {
     struct socket *socket = socket_in(self);
     struct route route;
@@ -248,6 +292,10 @@ static int start_connection(struct tcp_socket *self, const struct socket_address
     socket->error = 0;
     socket->shut = 0;
     self->progress = CONNECT_STARTED;
+
+    const char *name = stand_in_name(socket->net, &route.destination.address);
+    if (name || resolver_listens_at(&route.destination))
+        return call_far_end(self, name);
 
     struct inet_socket *listener = port_find_receiver(socket->net, IPPROTO_TCP, &route);
     if (self->inet.chosen.port && endpoint_equal(&route.source, &route.destination))
@@ -287,7 +335,7 @@ static int connect_tcp(struct socket *socket, const struct address_request *requ
     struct patience patience = patience_to_send(socket, request->caller, 0);
     int unfinished = -EALREADY;
     if (self->progress == CONNECT_NONE) {
-        TRY(start_connection(self, &request->address));
+        TRY(tcp_start_connection(self, &request->address));
         unfinished = -EINPROGRESS;
         if (!patience.timeout) /* even when the outcome is known already, as in Linux */
             return unfinished;
@@ -331,10 +379,14 @@ static void close_tcp(struct socket *socket)
     packet_queue_clear(&socket->received, socket->net->ledger);
     socket->shut = SHUT_BOTH;
     send_end_of_stream(self);
-    if (self->closed_first)
+    if (self->peer)
+        socket_call_attendant(socket_in(self->peer));
+    if (self->closed_first && inet_has_port(&self->inet)) {
         become_orphan(self);
-    else
+    } else {
+        leave_peer(self);
         port_release(&self->inet);
+    }
 }
 
 static void summarise_tcp(struct socket *socket, struct socket_summary *summary)

@@ -47,6 +47,15 @@ void tcp_abort(struct tcp_socket *self, int error);
 /* What a reset from the peer does to this end. An orphan is freed. */
 void tcp_receive_reset(struct tcp_socket *self);
 
+/* Connects without waiting. The state then tells how it went. */
+int tcp_start_connection(struct tcp_socket *self, const struct socket_address *address);
+
+/* For a far end that takes a guest's call: it becomes the client's peer, then establishes the connection
+ * or fails it. It may also fail it later. */
+void tcp_pair(struct tcp_socket *self, struct tcp_socket *client);
+void tcp_establish(struct tcp_socket *self);
+void tcp_fail_peer(struct tcp_socket *self, int error);
+
 /* Frees the oldest orphans until at most `limit` are left. */
 void tcp_limit_orphans(struct net *net, size_t limit);
 
@@ -56,6 +65,15 @@ long tcp_receive(struct socket *socket, struct message *message);
 unsigned tcp_poll(struct socket *socket);
 long tcp_count(struct socket *socket, unsigned request);
 size_t tcp_unsent(const struct tcp_socket *self);
+
+/* Whether the peer has gone, or has shut both ways. */
+bool tcp_peer_refuses(const struct tcp_socket *self);
+
+/* Drops bytes from the head of the queue. */
+void tcp_consume(struct tcp_socket *self, size_t size);
+
+/* Takes over the packet, and queues it at the peer whether or not there is room. */
+void tcp_send_packet(struct tcp_socket *self, struct packet *packet);
 
 /* tcp_options.c */
 void tcp_settings_reset(struct tcp_settings *settings);

@@ -2,6 +2,7 @@
 #include "net/inet/tcp.h"
 
 #include <linux/sockios.h>
+#include <string.h>
 #include <sys/ioctl.h>
 
 /* Small writes share a packet, so that the memory held stays in proportion to the bytes queued. */
@@ -43,7 +44,7 @@ static bool hides_byte(const struct tcp_socket *self, uint64_t offset)
     return at_urgent_byte(self, offset) && !self->inet.socket.settings.urgent_inline;
 }
 
-static void consume(struct tcp_socket *self, size_t size)
+void tcp_consume(struct tcp_socket *self, size_t size)
 {
     struct socket *socket = &self->inet.socket;
     self->consumed += size;
@@ -69,7 +70,7 @@ static void mark_urgent(struct tcp_socket *self)
 {
     struct socket *socket = &self->inet.socket;
     if (hides_byte(self, self->consumed))
-        consume(self, 1);
+        tcp_consume(self, 1);
     const struct packet *last = LIST_LAST_OF(&socket->received.packets, struct packet, link);
     self->urgent = URGENT_WAITING;
     self->urgent_offset = self->consumed + socket->received.bytes - 1;
@@ -105,10 +106,43 @@ static bool may_send(const struct socket *socket)
            !(socket->shut & SHUT_SEND);
 }
 
-/* An end that has shut both ways answers data with a reset. */
-static bool peer_refuses(const struct tcp_socket *self)
+bool tcp_peer_refuses(const struct tcp_socket *self)
 {
     return !self->peer || self->peer->inet.socket.shut == SHUT_BOTH;
+}
+
+/* Gives back the room that a packet does not use. */
+static struct packet *trim(struct ledger *ledger, struct packet *packet)
+{
+    size_t capacity = MAX(packet->size, MIN_PACKET);
+    struct packet *smaller =
+        capacity < packet->capacity ? ledger_realloc(ledger, packet, sizeof *packet + capacity) : NULL;
+    if (!smaller)
+        return packet;
+    smaller->capacity = capacity;
+    return smaller;
+}
+
+void tcp_send_packet(struct tcp_socket *self, struct packet *packet)
+{
+    struct ledger *ledger = self->inet.socket.net->ledger;
+    if (tcp_peer_refuses(self)) {
+        ledger_free(ledger, packet);
+        return;
+    }
+    struct socket *receiver = &self->peer->inet.socket;
+    struct packet *last = LIST_LAST_OF(&receiver->received.packets, struct packet, link);
+    size_t size = packet_unread(packet);
+    self->sent += size;
+    if (last && size <= last->capacity - last->size) {
+        memcpy(last->data + last->size, packet->data + packet->consumed, size);
+        last->size += size;
+        receiver->received.bytes += size;
+        ledger_free(ledger, packet);
+    } else {
+        packet_queue_add(&receiver->received, trim(ledger, packet));
+    }
+    socket_wake(receiver, READABLE);
 }
 
 static long send_to_nobody(struct tcp_socket *self, struct io *io)
@@ -128,7 +162,7 @@ static long send_some(struct tcp_socket *self, struct message *message, struct p
                 return first && socket->error ? socket_take_error(socket) : -EPIPE;
             if (!message->io.remaining)
                 return 0;
-            if (peer_refuses(self))
+            if (tcp_peer_refuses(self))
                 return send_to_nobody(self, &message->io);
             if (room(self))
                 return append(&self->peer->inet.socket, &message->io, MIN(room(self), message->io.remaining));
@@ -204,7 +238,7 @@ static long read_available(struct tcp_socket *self, struct message *message, uin
         copy_queued(socket, message, *offset - self->consumed, MIN(end - *offset, message->io.remaining));
     *offset += (uint64_t)MAX(copied, 0);
     if (!(message->flags & MSG_PEEK))
-        consume(self, *offset - self->consumed);
+        tcp_consume(self, *offset - self->consumed);
     return copied;
 }
 

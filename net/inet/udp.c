@@ -1,6 +1,6 @@
 #include "net/inet/udp.h"
 
-#include "net/resolver.h"
+#include "net/egress/resolver.h"
 
 #include <linux/errqueue.h>
 #include <linux/sockios.h>
@@ -65,7 +65,7 @@ static int connect_udp(struct socket *socket, const struct address_request *requ
     struct endpoint destination;
     struct route route;
     TRY(read_destination(socket, &request->address, &destination));
-    TRY(inet_route(self, destination, "connect", &route));
+    TRY(inet_route(self, destination, ROUTE_CONNECT, &route));
     if (address_is_any(&self->local.address))
         self->local = route.source;
     self->remote = route.destination;
@@ -127,18 +127,20 @@ static void broadcast(struct net *net, int protocol, const struct route *route, 
     ledger_free(net->ledger, packet);
 }
 
-/* The answer goes back in the query's own packet. */
-static void ask_resolver(struct socket *socket, struct packet *packet)
+static void ask_resolver(struct socket *socket, struct packet *query)
 {
-    packet->size = resolver_answer(socket->net, (unsigned char *)packet->data, packet->size);
-    if (!packet->size) {
-        ledger_free(socket->net->ledger, packet);
-        return;
+    unsigned char answer[DNS_ANSWER_BYTES];
+    size_t size = resolver_answer(socket->net, (unsigned char *)query->data, query->size, answer);
+    struct packet *packet = size ? packet_create(socket->net->ledger, size) : NULL;
+    if (packet) {
+        memcpy(packet->data, answer, size);
+        packet->size = size;
+        packet->inet = query->inet;
+        packet->inet.source = query->inet.destination;
+        packet->inet.destination = query->inet.source;
+        enqueue(socket, &socket->received, packet, READABLE);
     }
-    struct endpoint asker = packet->inet.source;
-    packet->inet.source = packet->inet.destination;
-    packet->inet.destination = asker;
-    enqueue(socket, &socket->received, packet, READABLE);
+    ledger_free(socket->net->ledger, query);
 }
 
 static void transmit(struct socket *socket, struct packet *packet)
@@ -171,7 +173,7 @@ static int address_packet(struct inet_socket *self, struct message *message, str
     }
 
     struct route route;
-    TRY(inet_route(self, destination, "send", &route));
+    TRY(inet_route(self, destination, ROUTE_SEND, &route));
     const struct ip_settings *settings = settings_for(self, &route.destination);
     header->inet.source = route.source;
     header->inet.destination = route.destination;

@@ -6,6 +6,9 @@
 /* machine_files.c */
 extern const struct entry machine_entries[];
 
+/* policy.c: /proc/glovebox */
+extern const struct entry glovebox_entries[];
+
 /* settings.c: /proc/sys */
 extern const struct entry settings_entries[];
 

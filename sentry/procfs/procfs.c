@@ -24,6 +24,7 @@ static const struct entry top_entries[] = {
     {.name = "thread-self", .mode = S_IFLNK | 0777, .generate = generate_thread_self},
     {.name = "mounts", .mode = S_IFLNK | 0777, .text = "self/mounts"},
     {.name = "net", .mode = S_IFLNK | 0777, .text = "self/net"},
+    FOLDER("glovebox", glovebox_entries),
     FOLDER("sys", settings_entries),
     END_OF_TABLE,
 };

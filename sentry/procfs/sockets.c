@@ -10,7 +10,7 @@ enum { UNIX_UNCONNECTED = 1, UNIX_CONNECTED = 3, UNIX_LISTENING_FLAG = 1 << 16 }
 
 struct table {
     struct synthetic_text *text;
-    int family, type;
+    int family, protocol;
     unsigned rows;
 };
 
@@ -25,7 +25,7 @@ static void print_endpoint(const struct table *table, const struct in6_addr *add
 static void print_inet_row(void *state, const struct socket_summary *socket)
 {
     struct table *table = state;
-    if (socket->family != table->family || socket->type != table->type)
+    if (socket->family != table->family || socket->protocol != table->protocol)
         return;
     if (socket->type == SOCK_STREAM ? socket->state == TCP_CLOSE : !socket->local_port)
         return;
@@ -36,34 +36,34 @@ static void print_inet_row(void *state, const struct socket_summary *socket)
                     socket->state, socket->unsent, socket->unread, socket->uid, socket->inode, 0);
 }
 
-static int generate_inet(const struct subject *subject, struct synthetic_text *text, int family, int type)
+static int generate_inet(const struct subject *subject, struct synthetic_text *text, int family, int protocol)
 {
     int width = family == AF_INET ? 13 : 37;
     synthetic_print(text, "  sl  %-*s %-*s st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode\n",
                     width, "local_address", width, family == AF_INET ? "rem_address" : "remote_address");
     net_walk(subject->kernel->net, print_inet_row,
-             &(struct table){.text = text, .family = family, .type = type});
+             &(struct table){.text = text, .family = family, .protocol = protocol});
     return 0;
 }
 
 static int generate_tcp(const struct subject *subject, struct synthetic_text *text)
 {
-    return generate_inet(subject, text, AF_INET, SOCK_STREAM);
+    return generate_inet(subject, text, AF_INET, IPPROTO_TCP);
 }
 
 static int generate_tcp6(const struct subject *subject, struct synthetic_text *text)
 {
-    return generate_inet(subject, text, AF_INET6, SOCK_STREAM);
+    return generate_inet(subject, text, AF_INET6, IPPROTO_TCP);
 }
 
 static int generate_udp(const struct subject *subject, struct synthetic_text *text)
 {
-    return generate_inet(subject, text, AF_INET, SOCK_DGRAM);
+    return generate_inet(subject, text, AF_INET, IPPROTO_UDP);
 }
 
 static int generate_udp6(const struct subject *subject, struct synthetic_text *text)
 {
-    return generate_inet(subject, text, AF_INET6, SOCK_DGRAM);
+    return generate_inet(subject, text, AF_INET6, IPPROTO_UDP);
 }
 
 static void print_unix_row(void *text, const struct socket_summary *socket)

@@ -1,4 +1,4 @@
-#include "net/resolver.h"
+#include "net/egress/resolver.h"
 #include "tests/support/test.h"
 #include "tests/unit/support/network.h"
 
@@ -68,20 +68,21 @@ TEST(a_name_has_at_most_255_bytes)
 }
 END_TEST
 
-TEST(a_query_is_refused_and_reported_and_junk_is_not)
+#define ANSWER(query) resolver_answer(network.net, (const unsigned char *)(query), sizeof(query) - 1, answer)
+
+TEST(with_no_broker_a_query_is_refused_and_reported_and_junk_is_not)
 {
     struct network network;
     network_open(&network);
-    unsigned char query[] = HEADER("\1\0", "\1") NAME ADDRESS_QUESTION EDNS;
-    const char answer[] = HEADER("\x81\x85", "\0") NAME ADDRESS_QUESTION;
-    ck_assert_uint_eq(resolver_answer(network.net, query, sizeof query - 1), sizeof answer - 1);
-    ck_assert_mem_eq(query, answer, sizeof answer - 1);
+    unsigned char answer[DNS_ANSWER_BYTES];
+    const char refusal[] = HEADER("\x81\x85", "\1") NAME ADDRESS_QUESTION "\0\0\x29\2\0\0\0\0\0\0\0";
+    ck_assert_uint_eq(ANSWER(HEADER("\1\0", "\1") NAME ADDRESS_QUESTION EDNS), sizeof refusal - 1);
+    ck_assert_mem_eq(answer, refusal, sizeof refusal - 1);
     ck_assert_str_eq(network.last_denial, "dns blocked.test");
 
-    ck_assert_uint_eq(resolver_answer(network.net, query, sizeof answer - 1), 0);
-    unsigned char junk[] = PLAIN "\77";
-    ck_assert_uint_eq(resolver_answer(network.net, junk, sizeof junk - 1), 12);
-    ck_assert_int_eq(junk[3], 0x81);
+    ck_assert_uint_eq(ANSWER(refusal), 0);
+    ck_assert_uint_eq(ANSWER(PLAIN "\77"), 12);
+    ck_assert_int_eq(answer[3], 0x81);
     ck_assert_uint_eq(network.denials, 1);
     network_close(&network);
 }

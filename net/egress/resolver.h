@@ -1,4 +1,5 @@
-/* The built-in resolver, at 127.0.0.53:53. It never asks anyone else: every name is refused and reported. */
+/* The built-in resolver, at 127.0.0.53:53. It asks the broker whether a name is allowed, and answers
+ * with a stand-in or with REFUSED. No query goes any further. */
 #pragma once
 
 #include "net/inet/address.h"
@@ -6,6 +7,11 @@
 
 /* Room for a name of the greatest length with every byte escaped. */
 enum { DNS_NAME_TEXT_BYTES = 1024 };
+
+/* No answer is ever too long for plain UDP. */
+enum { DNS_ANSWER_BYTES = 512 };
+
+struct tcp_socket;
 
 struct dns_question {
     /* In lower case, with no final dot. Any byte but a letter, digit, '-' or '_' is written as \DDD. */
@@ -20,5 +26,9 @@ int dns_parse_query(const unsigned char *query, size_t size, struct dns_question
 
 bool resolver_listens_at(const struct endpoint *endpoint);
 
-/* Turns a query into its answer, which is no longer. Returns the answer's size, or 0 if none is due. */
-size_t resolver_answer(struct net *net, unsigned char *query, size_t size);
+/* Returns the answer's size, or 0 if none is due. */
+size_t resolver_answer(struct net *net, const unsigned char *query, size_t size,
+                       unsigned char answer[DNS_ANSWER_BYTES]);
+
+/* Establishes the client's connection, and serves it until it ends. */
+int resolver_accept(struct tcp_socket *client);
