@@ -77,7 +77,13 @@ static void send_what_fits(struct link *self)
         self->hung_up = true;
 }
 
-/* Each of the next three returns 0, or the error that ends the connection. */
+/* Each of the next four returns 0, or -EPIPE when the link is over. */
+
+static int fail(struct link *self, int error)
+{
+    tcp_fail_peer(tcp_in(self), error);
+    return -EPIPE;
+}
 
 static int take_signal(struct link *self, const unsigned char *message, size_t size)
 {
@@ -92,7 +98,7 @@ static int take_signal(struct link *self, const unsigned char *message, size_t s
         socket->ops->shutdown(socket, SHUT_WR);
         return 0;
     }
-    return message[0] == LINK_FAILED && size > 1 && message[1] ? -message[1] : -ECONNRESET;
+    return fail(self, message[0] == LINK_FAILED && size > 1 && message[1] ? message[1] : ECONNRESET);
 }
 
 /* The message lands in the packet that the guest will read. -EAGAIN and -ENOMEM only mean "not now". */
@@ -110,11 +116,11 @@ static int receive_message(struct link *self)
         tcp_send_packet(tcp_in(self), packet);
         return 0;
     }
-    int result = size == -EAGAIN ? -EAGAIN : -ECONNRESET;
+    int result = -EAGAIN;
     if (size > 0)
         result = take_signal(self, (unsigned char *)packet->data, (size_t)size);
-    else if (!size && self->received_end)
-        result = -ESHUTDOWN;
+    else if (size != -EAGAIN)
+        result = self->received_end ? -EPIPE : fail(self, ECONNRESET);
     ledger_free(ledger, packet);
     return result;
 }
@@ -181,8 +187,6 @@ static void link_ready(struct watch *watch, short events)
         watch->events = 0;
         timer_start(self->end.socket->net->loop, &self->end.turn, deadline_after(MEMORY_RETRY));
     } else if (result < 0) {
-        if (result != -ESHUTDOWN)
-            tcp_fail_peer(tcp_in(self), -result);
         destroy(self);
     } else {
         choose_events(self);
