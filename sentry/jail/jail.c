@@ -10,9 +10,11 @@
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 /* Started as root, each sandbox runs under an id of its own from a range that no account uses. */
 #define PRIVATE_IDS 0x7f000000U
@@ -33,13 +35,23 @@ static int become(uid_t id)
     return (int)host_result(setresuid(id, id, id));
 }
 
-/* True if the host counts this sandbox's processes apart from all others. */
-static int leave_root(bool *alone)
+/* Before Linux 5.14, RLIMIT_NPROC counts all of a user's processes, inside a user namespace or not. */
+static bool namespaces_count_apart(void)
+{
+    struct utsname host;
+    return uname(&host) == 0 && strverscmp(host.release, "5.14") >= 0;
+}
+
+/* Sets `*alone` if the host counts this sandbox's processes apart from all others. */
+static int leave_root(bool confined, bool *alone)
 {
     uid_t real, effective, saved;
     getresuid(&real, &effective, &saved);
-    if (real && effective && saved)
+    if (real && effective && saved) {
+        /* An ordinary user's PID namespace comes with a user namespace. */
+        *alone = confined && namespaces_count_apart();
         return 0;
+    }
     uid_t id = PRIVATE_IDS | (arc4random() & PRIVATE_ID_MASK);
     /* A user namespace may forbid setgroups, or have only a few ids. */
     if (setgroups(0, NULL) && errno != EPERM)
@@ -84,7 +96,7 @@ int jail_enter(const struct limits *limits, uint32_t *layers, const char **probl
     bool confined = getpid() == 1;
     bool alone = false;
     *problem = "cannot give up root";
-    TRY(leave_root(&alone));
+    TRY(leave_root(confined, &alone));
     TRY(drop_capabilities());
 
     /* Changing ids clears both of these. */
