@@ -48,6 +48,10 @@ folder_library(loader fs)
 folder_library(sentry loader net platform)
 folder_library(host base PkgConfig::CJSON)
 
+file(GLOB presets CONFIGURE_DEPENDS host/policy/presets/*.txt)
+set_source_files_properties(host/policy/preset_table.S PROPERTIES
+  OBJECT_DEPENDS "${presets}" COMPILE_OPTIONS -Wa,-I${PROJECT_SOURCE_DIR}/host/policy/presets)
+
 # The guests' vDSO is built as a shared object of its own, and embedded in the sentry.
 add_custom_command(
   OUTPUT vdso.so

@@ -1,0 +1,10 @@
+/* The policy file's format, in both directions. */
+#pragma once
+
+#include "host/policy/rule.h"
+
+/* Adds the file's rules. After a problem, the list may hold some of them. */
+int policy_file_read(const char *path, struct rules *rules, struct problem *problem);
+
+/* The caller frees it. NULL when memory is short. */
+char *policy_file_text(const struct rules *rules);
