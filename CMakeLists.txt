@@ -28,6 +28,9 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+pkg_check_modules(CARES REQUIRED libcares)
+# Where there is a static one, a run with no network has one library less to load.
+find_library(CARES_LIBRARY NAMES libcares.a cares HINTS ${CARES_LIBRARY_DIRS} REQUIRED)
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(UNWIND REQUIRED libunwind)
 pkg_check_modules(XXHASH REQUIRED libxxhash)
@@ -46,7 +49,7 @@ folder_library(fs base)
 folder_library(net fs)
 folder_library(loader fs)
 folder_library(sentry loader net platform)
-folder_library(host base PkgConfig::CJSON)
+folder_library(host base PkgConfig::CJSON ${CARES_LIBRARY})
 
 file(GLOB presets CONFIGURE_DEPENDS host/policy/presets/*.txt)
 set_source_files_properties(host/policy/preset_table.S PROPERTIES

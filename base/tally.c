@@ -18,8 +18,9 @@ static struct tally_entry *find_or_add(struct tally *tally, const char *kind, co
     return entry;
 }
 
-void tally_add(struct tally *tally, const char *kind, const char *target, uint64_t count)
+size_t tally_add(struct tally *tally, const char *kind, const char *target, uint64_t count)
 {
     struct tally_entry *entry = find_or_add(tally, kind, target);
     entry->count += MIN(count, UINT64_MAX - entry->count);
+    return (size_t)(entry - tally->entries);
 }

@@ -19,5 +19,5 @@ struct tally {
     struct tally_entry entries[TALLY_MAX + 1];
 };
 
-/* Text that is too long is cut. */
-void tally_add(struct tally *tally, const char *kind, const char *target, uint64_t count);
+/* Text that is too long is cut. Gives the index of the entry. */
+size_t tally_add(struct tally *tally, const char *kind, const char *target, uint64_t count);

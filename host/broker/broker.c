@@ -4,6 +4,7 @@
 #include "host/broker/feeder.h"
 #include "host/broker/receiver.h"
 #include "host/broker/relay.h"
+#include "host/egress/service.h"
 
 #include <poll.h>
 #include <string.h>
@@ -18,6 +19,9 @@
 
 /* How long a reader may take nothing once the run's time is up. */
 #define READER_GRACE (500 * MILLISECOND)
+
+/* How long the upstreams have to take what the guests sent before they ended. */
+#define UPSTREAM_GRACE (2 * SECOND)
 
 struct broker {
     struct launched_sentry *sentry;
@@ -34,6 +38,7 @@ struct broker {
     struct feeder feeder;
     struct relay relay;
     struct receiver receiver;
+    struct egress_service egress;
 };
 
 static int channel_of(const struct broker *broker, int channel)
@@ -94,6 +99,19 @@ static void signals_ready(struct watch *watch, short events)
     relay_request_stop(&broker->relay, broker->signal);
 }
 
+static void start_network(struct broker *broker, const struct caller_fds *caller)
+{
+    struct egress_service *egress = &broker->egress;
+    egress->gateway = (struct gateway){.loop = &broker->loop,
+                                       .setup = broker->job->network,
+                                       .record = &broker->result->network,
+                                       .denied = &broker->result->notes[NOTE_DENIED]};
+    egress->requests_channel = channel_of(broker, CHANNEL_NETWORK);
+    egress->arrivals_channel = channel_of(broker, CHANNEL_ARRIVALS);
+    egress->warn = caller->warn;
+    egress_start(egress);
+}
+
 static void start(struct broker *broker, const struct caller_fds *caller)
 {
     const struct job *job = broker->job;
@@ -114,6 +132,7 @@ static void start(struct broker *broker, const struct caller_fds *caller)
     loop_watch(loop, &broker->files);
     loop_watch(loop, &broker->processes);
     loop_watch(loop, &broker->signals);
+    start_network(broker, caller);
 }
 
 static bool must_end(const struct broker *broker)
@@ -162,6 +181,14 @@ static void deliver_rest(struct broker *broker)
             return;
         loop_wait(&broker->loop, deadline);
     }
+}
+
+static void finish_network(struct broker *broker)
+{
+    nanoseconds deadline = deadline_after(UPSTREAM_GRACE);
+    while (!egress_idle(&broker->egress) && !broker->impatient && monotonic_now() < deadline)
+        loop_wait(&broker->loop, deadline);
+    egress_finish(&broker->egress);
 }
 
 static void explain_silence(struct problem *problem, int wait_status)
@@ -243,9 +270,11 @@ void broker_run(struct launched_sentry *sentry, const struct job *job, const str
     feeder_finish(&broker->feeder);
     receiver_finish(&broker->receiver);
     relay_detach(&broker->relay);
+    egress_detach(&broker->egress);
     broker->files.events = broker->processes.events = 0;
     int wait_status = sentry_finish(sentry);
 
+    finish_network(broker);
     deliver_rest(broker);
     conclude(broker, wait_status);
     relay_finish(&broker->relay);

@@ -12,7 +12,8 @@ struct caller_fds {
     int streams[3];
     int signals; /* a signalfd, or -1: the first signal stops the run in good order, and a second at once */
     struct caller_terminal *terminal;
-    uint32_t terminal_streams; /* if not 0, `signals` also carries those of the terminal */
+    uint32_t terminal_streams;      /* if not 0, `signals` also carries those of the terminal */
+    void (*warn)(const char *text); /* shows raw text while the guests run, without waiting */
 };
 
 /* Call right after the launch, so that the sentry builds its jail while the job is prepared. If the sentry

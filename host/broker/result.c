@@ -84,9 +84,15 @@ static bool add_layers(cJSON *report, uint32_t layers)
     return added;
 }
 
-/* `target_key` is NULL for a list without targets. */
+static bool add_traffic(cJSON *item, const struct traffic *traffic)
+{
+    return add_count(item, "failed", traffic->failed) && add_count(item, "bytes_sent", traffic->sent) &&
+           add_count(item, "bytes_received", traffic->received);
+}
+
+/* `target_key` and `traffic` are NULL for a list without them. */
 static bool add_tally(cJSON *report, const char *key, const struct tally *tally, const char *kind_key,
-                      const char *target_key)
+                      const char *target_key, const struct traffic *traffic)
 {
     cJSON *array = cJSON_AddArrayToObject(report, key);
     bool added = array;
@@ -95,7 +101,7 @@ static bool add_tally(cJSON *report, const char *key, const struct tally *tally,
         cJSON *item = append_object(array);
         added = add_text(item, kind_key, entry->kind) &&
                 (!target_key || add_text(item, target_key, entry->target)) &&
-                add_count(item, "count", entry->count);
+                add_count(item, "count", entry->count) && (!traffic || add_traffic(item, &traffic[i]));
     }
     return added;
 }
@@ -128,8 +134,10 @@ static bool fill_report(cJSON *report, const struct run_result *result)
            add_count(report, "syscalls", outcome->syscalls) &&
            add_text(report, "platform", platform_name(outcome->platform)) &&
            add_layers(report, outcome->layers) &&
-           add_tally(report, "denied", &result->notes[NOTE_DENIED], "kind", "target") &&
-           add_tally(report, "unsupported", &result->notes[NOTE_UNSUPPORTED], "syscall", NULL) &&
+           add_tally(report, "allowed", &result->network.allowed, "kind", "target",
+                     result->network.traffic) &&
+           add_tally(report, "denied", &result->notes[NOTE_DENIED], "kind", "target", NULL) &&
+           add_tally(report, "unsupported", &result->notes[NOTE_UNSUPPORTED], "syscall", NULL, NULL) &&
            add_left_files(report, &result->left);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/control.h"
 #include "base/tally.h"
+#include "host/egress/record.h"
 #include "host/text/problem.h"
 
 enum { LEFT_LISTED = 100 };
@@ -27,6 +28,7 @@ struct run_result {
     nanoseconds wall;
     bool stderr_mid_line;
     struct tally notes[NOTE_LISTS];
+    struct egress_record network;
     struct left_files left;
 };
 

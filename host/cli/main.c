@@ -81,8 +81,11 @@ static void run(const struct request *request, struct run_result *result)
     AUTO_FD signals = catch_signals(request->terminal);
     terminal_take_over(&terminal);
     broker_run(&sentry, &job,
-               &(struct caller_fds){
-                   {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, signals, &terminal, request->terminal},
+               &(struct caller_fds){{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO},
+                                    signals,
+                                    &terminal,
+                                    request->terminal,
+                                    warn_at_once},
                result);
 }
 

@@ -10,9 +10,26 @@
 #include <stdio.h>
 #include <string.h>
 
-static void write_error(const char *text)
+static void write_error(const char *text, nanoseconds patience)
 {
-    write_patiently(STDERR_FILENO, text, strlen(text), MESSAGE_PATIENCE);
+    write_patiently(STDERR_FILENO, text, strlen(text), patience);
+}
+
+static void write_line(const char *label, const char *text, nanoseconds patience)
+{
+    AUTO_FREE char *escaped = escape_text(text, ESCAPE_FOR_TERMINAL);
+    char *line;
+    if (!escaped || asprintf(&line, "glovebox: %s%s\n", label, escaped) < 0) {
+        write_error("glovebox: out of memory\n", patience);
+        return;
+    }
+    write_error(line, patience);
+    free(line);
+}
+
+void warn_at_once(const char *text)
+{
+    write_line("warning: ", text, 0);
 }
 
 void say(const char *format, ...)
@@ -22,15 +39,7 @@ void say(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-
-    AUTO_FREE char *escaped = escape_text(text, ESCAPE_FOR_TERMINAL);
-    char *line;
-    if (!escaped || asprintf(&line, "glovebox: %s\n", escaped) < 0) {
-        write_error("glovebox: out of memory\n");
-        return;
-    }
-    write_error(line);
-    free(line);
+    write_line("", text, MESSAGE_PATIENCE);
 }
 
 static void say_limit(struct quantity_text amount, const char *name, const char *flag)
@@ -53,11 +62,27 @@ static void say_left_files(const struct left_files *left, const struct limits *l
     }
 }
 
+/* The broker's hints come first. What the sentry denies by itself, no rule can allow. */
+static const char *hint_for(const struct run_result *result)
+{
+    if (!result_exit_status(result) || result->problem.status)
+        return NULL;
+    if (result->network.hint[0])
+        return result->network.hint;
+    const struct tally *denied = &result->notes[NOTE_DENIED];
+    for (size_t i = 0; i < denied->size; i++)
+        if (!strcmp(denied->entries[i].kind, "connect"))
+            return "only TCP to a name leaves the sandbox; for an address, use --allow NAME --resolve "
+                   "NAME=ADDR";
+    return NULL;
+}
+
 void say_how_it_ended(const struct run_result *result, const struct limits *limits)
 {
-    bool has_news = result_status(result) > RUN_SIGNALED || result->left.over_limit;
+    const char *hint = hint_for(result);
+    bool has_news = hint || result_status(result) > RUN_SIGNALED || result->left.over_limit;
     if (has_news && result->stderr_mid_line)
-        write_error("\n");
+        write_error("\n", MESSAGE_PATIENCE);
     say_left_files(&result->left, limits);
 
     enum run_status status = result->outcome.status;
@@ -71,4 +96,6 @@ void say_how_it_ended(const struct run_result *result, const struct limits *limi
         say_limit(format_size(limits->output), "output", "--max-output");
     if (result->problem.status)
         say("%s", result->problem.message);
+    if (hint)
+        say("hint: %s", hint);
 }

@@ -11,3 +11,6 @@ void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Names the limit or the problem that ended the run, and the files that were left. */
 void say_how_it_ended(const struct run_result *result, const struct limits *limits);
+
+/* A warning that is dropped if standard error has no room for it. */
+void warn_at_once(const char *text);

@@ -34,6 +34,19 @@ static const struct option_row option_rows[] = {
     {"--pids", "N", COUNT, FIELD(limits.pids), 1, MAX_PIDS, "processes and threads (256)"},
     {"--max-output", "SIZE", SIZE, FIELD(limits.output), 0, 0, "standard output and error together (64M)"},
     {"--max-files", "SIZE", SIZE, FIELD(limits.files), 0, 0, "what --out may write (as --memory)"},
+    {"--allow", "RULE", LIST, FIELD(network.rules), 0, 0, "allow NAME[:PORT], *.NAME or a preset like @pypi"},
+    {"--policy", "FILE", TEXT, FIELD(network.policy), 0, 0, "network rules as JSON, read again on a change"},
+    {"--resolve", "NAME=ADDR", LIST, FIELD(network.pins), 0, 0,
+     "pin an allowed name, even to a private address"},
+    {"--dns", "ADDR[:PORT]", TEXT, FIELD(network.dns), 0, 0, "the upstream resolver (the host's)"},
+    {"--proxy", "URL", TEXT, FIELD(network.proxy), 0, 0, "dial through an HTTP proxy ($GLOVEBOX_PROXY)"},
+    {"--connectors", "FILE", TEXT, FIELD(network.connectors), 0, 0, "secrets to add to requests, as JSON"},
+    {"--publish", "[HOST:]GUEST", LIST, FIELD(network.published), 0, 0,
+     "forward a port on 127.0.0.1 to a guest's port"},
+    {"--max-connections", "N", COUNT, FIELD(network.max_connections), 0, INT32_MAX,
+     "outward connections in all (no limit)"},
+    {"--max-sent", "SIZE", SIZE, FIELD(network.max_sent), 0, 0,
+     "bytes sent to the network in all (no limit)"},
     {"--platform", "trap|ptrace", PLATFORM, FIELD(platform), 0, 0, "how syscalls are caught (trap)"},
     {"--report", "FILE", TEXT, FIELD(report), 0, 0, "write how the run went, as JSON"},
     {"--trace", "FILE", TEXT, FIELD(trace), 0, 0, "write each syscall, as JSON lines"},
@@ -44,7 +57,8 @@ void options_print_help(FILE *stream)
     fputs("Usage: glovebox run  [OPTIONS] [SCRIPT.py | - | -c CODE | -m MODULE] [ARG...]\n"
           "       glovebox exec [OPTIONS] -- PROGRAM [ARG...]\n"
           "       glovebox --help | --version\n\n"
-          "Runs untrusted Python, or any program, on a kernel of its own with no network.\n\n"
+          "Runs untrusted Python, or any program, on a kernel of its own. It has no\n"
+          "network but the names that you allow.\n\n"
           "Options, with their defaults:\n",
           stream);
     for (size_t i = 0; i < COUNT_OF(option_rows); i++) {

@@ -89,7 +89,7 @@ static int add_python_variables(struct strings *environment, const struct python
 }
 
 static int set_environment(struct strings *environment, const struct request *request,
-                           const struct python *python)
+                           const struct python *python, const struct connectors *connectors)
 {
     static const char *const fixed[] = {("HOME=" GUEST_HOME), "USER=user", "LOGNAME=user", "LANG=C.UTF-8",
                                         "PYTHONUNBUFFERED=1"};
@@ -98,6 +98,7 @@ static int set_environment(struct strings *environment, const struct request *re
     TRY(python ? add_python_variables(environment, python) : strings_add(environment, "PATH=" SYSTEM_PATH));
     if (request->terminal)
         TRY(strings_add(environment, "TERM=%s", terminal_type()));
+    TRY(connectors_add_environment(connectors, environment));
     for (size_t i = 0; i < request->environment.count; i++)
         TRY(set_variable(environment, request->environment.items[i]));
     return 0;
@@ -213,7 +214,8 @@ int job_prepare(struct job *job, const struct request *request, struct problem *
 
     TRY(set_arguments(job, request, &found, problem));
     TRY(add_inputs(job, request, problem));
-    if (set_environment(&job->environment, request, python) < 0)
+    TRY(egress_setup_create(&request->network, &job->network, &job->warnings, problem));
+    if (set_environment(&job->environment, request, python, job->network->connectors) < 0)
         return OUT_OF_MEMORY(problem);
     TRY(build_view(job, request, python, problem));
     return open_files(job, request, problem);
@@ -226,6 +228,7 @@ void job_free(struct job *job)
     strings_free(&job->exposed);
     strings_free(&job->warnings);
     view_destroy(job->view);
+    egress_setup_free(job->network);
     inputs_free(&job->inputs);
     scope_close(&job->stdin_fd);
     scope_close(&job->out_fd);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/broker/view.h"
+#include "host/egress/setup.h"
 #include "host/job/inputs.h"
 #include "host/job/request.h"
 
@@ -10,6 +11,7 @@ struct job {
     struct strings arguments, environment, exposed; /* as in struct config */
     struct strings warnings;                        /* for the user; raw text */
     struct view *view;
+    struct egress_setup *network;
     struct inputs inputs;
     const char *out_path;
     int stdin_fd, out_fd, trace_fd; /* -1 for those not asked for */

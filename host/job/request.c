@@ -9,6 +9,7 @@ struct request request_create(void)
     cpu_set_t cores;
     int available = sched_getaffinity(0, sizeof cores, &cores) ? DEFAULT_CPUS : CPU_COUNT(&cores);
     return (struct request){.platform = PLATFORM_TRAP,
+                            .network = {.max_connections = UNLIMITED_CONNECTIONS, .max_sent = UINT64_MAX},
                             .limits = {.memory = GIB,
                                        .output = 64 * MIB,
                                        .files = (uint64_t)LIMIT_DERIVED,
@@ -24,6 +25,9 @@ void request_free(struct request *request)
     strings_free(&request->inputs);
     strings_free(&request->mounts);
     strings_free(&request->environment);
+    strings_free(&request->network.rules);
+    strings_free(&request->network.pins);
+    strings_free(&request->network.published);
 }
 
 struct limits request_limits(const struct request *request)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/config.h"
+#include "host/egress/options.h"
 #include "host/text/strings.h"
 
 enum request_source {
@@ -20,6 +21,7 @@ struct request {
     struct strings inputs, mounts, environment;
     const char *python, *out, *stdin_path, *report, *trace; /* each may be NULL */
     struct limits limits;
+    struct egress_options network;
     enum platform_kind platform;
     uint32_t terminal; /* as `streams` in struct console_setup */
     enum interaction interaction;
