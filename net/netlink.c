@@ -8,6 +8,10 @@
 #include <net/if_arp.h>
 #include <string.h>
 
+/* 127.0.1.1, the sandbox's own name in /etc/hosts. Under AI_ADDRCONFIG, glibc refuses to look for IPv4
+ * addresses unless one other than 127.0.0.1 is listed. */
+#define HOSTNAME_ADDRESS 0x7f000101U
+
 /* Larger than any one reply. */
 enum { REPLY_BYTES = 512 };
 
@@ -158,17 +162,19 @@ static void send_link(const struct request *request)
     send_reply(request, RTM_NEWLINK, &reply);
 }
 
-static void send_address(const struct request *request, uint8_t family)
+/* `ipv4` is in host order, and is ignored for AF_INET6. */
+static void send_address(const struct request *request, uint8_t family, in_addr_t ipv4)
 {
     struct ifaddrmsg address = {.ifa_family = family,
                                 .ifa_prefixlen = family == AF_INET ? 8 : 128,
-                                .ifa_flags = IFA_F_PERMANENT,
+                                .ifa_flags =
+                                    IFA_F_PERMANENT | (ipv4 == HOSTNAME_ADDRESS ? IFA_F_SECONDARY : 0),
                                 .ifa_scope = RT_SCOPE_HOST,
                                 .ifa_index = LOOPBACK_INDEX};
     struct reply reply = {0};
     put(&reply, &address, sizeof address);
     if (family == AF_INET) {
-        in_addr_t ipv4 = htonl(INADDR_LOOPBACK);
+        ipv4 = htonl(ipv4);
         put_attribute(&reply, IFA_ADDRESS, &ipv4, sizeof ipv4);
         put_attribute(&reply, IFA_LOCAL, &ipv4, sizeof ipv4);
         put_attribute(&reply, IFA_LABEL, LOOPBACK_NAME, sizeof LOOPBACK_NAME);
@@ -184,10 +190,12 @@ static void dump(const struct request *request)
     int family = (unsigned char)request->body[0];
     if (request->header.nlmsg_type == RTM_GETLINK)
         send_link(request);
-    if (request->header.nlmsg_type == RTM_GETADDR && family != AF_INET6)
-        send_address(request, AF_INET);
+    if (request->header.nlmsg_type == RTM_GETADDR && family != AF_INET6) {
+        send_address(request, AF_INET, INADDR_LOOPBACK);
+        send_address(request, AF_INET, HOSTNAME_ADDRESS);
+    }
     if (request->header.nlmsg_type == RTM_GETADDR && family != AF_INET)
-        send_address(request, AF_INET6);
+        send_address(request, AF_INET6, 0);
     send_reply(request, NLMSG_DONE, &(struct reply){.size = sizeof(int)});
 }
 
