@@ -34,6 +34,7 @@ find_library(CARES_LIBRARY NAMES libcares.a cares HINTS ${CARES_LIBRARY_DIRS} RE
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(UNWIND REQUIRED libunwind)
 pkg_check_modules(XXHASH REQUIRED libxxhash)
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
 
 # One library for each folder, linked to the folders below it. A main.c belongs to a program instead.
 function(folder_library folder)
@@ -80,7 +81,12 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/host/cli/main.c AND NOT GLOVEBOX_SANITIZE)
   add_executable(glovebox host/cli/main.c)
   target_link_libraries(glovebox host)
   target_link_options(glovebox PRIVATE -pie)
-  add_dependencies(glovebox glovebox-sentry)
+
+  # Only this program links libcurl, which takes longer to load than a sandbox takes to start.
+  add_executable(glovebox-connector host/connector/worker/main.c)
+  target_link_libraries(glovebox-connector host PkgConfig::CURL pthread)
+  target_link_options(glovebox-connector PRIVATE -pie)
+  add_dependencies(glovebox glovebox-sentry glovebox-connector)
 endif()
 
 if(GLOVEBOX_TESTS)

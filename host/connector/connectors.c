@@ -107,6 +107,18 @@ int connectors_add_environment(const struct connectors *connectors, struct strin
     return 0;
 }
 
+int connectors_check_exposure(const struct connectors *connectors, const char *path, struct problem *problem)
+{
+    for (size_t i = 0; connectors && i < connectors->bindings.secret_files.count; i++) {
+        const char *file = connectors->bindings.secret_files.items[i];
+        struct path real = path_real(path);
+        if (*real.text && path_within(file, real.text))
+            return PROBLEM(problem, "%s would show a connector's secret to the guest; move %s out of it",
+                           path, file);
+    }
+    return 0;
+}
+
 static long find(const struct connectors *connectors, const char *name)
 {
     for (size_t i = 0; connectors && i < connectors->bindings.count; i++) {

@@ -25,6 +25,9 @@ void connectors_free(struct connectors *connectors);
 /* Adds the variables that tell the guest each base URL. */
 int connectors_add_environment(const struct connectors *connectors, struct strings *environment);
 
+/* A problem if giving this file or folder of the host's to the guest would give it a secret's file. */
+int connectors_check_exposure(const struct connectors *connectors, const char *path, struct problem *problem);
+
 /* With `port` 0, on any port. */
 bool connectors_serve(const struct connectors *connectors, const char *name, uint16_t port);
 

@@ -1,10 +1,10 @@
 #include "host/connector/file.h"
 
 #include "base/scope.h"
+#include "host/policy/json.h"
 #include "host/policy/policy.h"
 #include "host/text/path.h"
 
-#include <cJSON.h>
 #include <ctype.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,8 +12,6 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SCHEME "https://"
-
-enum { FILE_BYTES = MIB };
 
 /* One connector of the file, while it is read. */
 struct entry {
@@ -279,32 +277,11 @@ static int read_entries(struct bindings *bindings, const cJSON *root, const char
     return 0;
 }
 
-static int refuse_syntax(const char *path, const char *text, const char *at, struct problem *problem)
-{
-    size_t line = 1;
-    const char *start = text;
-    for (; text < at; text++)
-        if (*text == '\n') {
-            line++;
-            start = text + 1;
-        }
-    return PROBLEM(problem, "%s:%zu:%td: not valid JSON", path, line, at - start + 1);
-}
-
 int bindings_load(struct bindings *bindings, const char *path, struct problem *problem)
 {
-    AUTO_FREE char *text = malloc(FILE_BYTES);
-    long length = text ? read_whole(path, text, FILE_BYTES) : -ENOMEM;
-    if (length < 0)
-        return PROBLEM(problem, "cannot read the connectors file %s: %s", path, strerror((int)-length));
-    /* cJSON would end a string at a NUL, and so widen a rule in silence. */
-    const char *end = strlen(text) < (size_t)length ? strchr(text, '\0') : strstr(text, "\\u0000");
-    cJSON *root = end ? NULL : cJSON_ParseWithOpts(text, &end, true);
-    if (!root)
-        return refuse_syntax(path, text, end, problem);
-    int result = read_entries(bindings, root, path, problem);
-    cJSON_Delete(root);
-    return result;
+    AUTO_JSON root = NULL;
+    TRY(json_read_file(path, "connectors", "{\"connectors\": []}", &root, problem));
+    return read_entries(bindings, root, path, problem);
 }
 
 void bindings_free(struct bindings *bindings)

@@ -65,6 +65,7 @@ static int add_inputs(struct job *job, const struct request *request, struct pro
     for (size_t i = 0; i < request->inputs.count; i++) {
         struct path source;
         const char *name = split_pair(request->inputs.items[i], &source);
+        TRY(connectors_check_exposure(job->network->connectors, source.text, problem));
         TRY(inputs_add(&job->inputs, source.text, name, problem));
     }
     return inputs_settle(&job->inputs, problem);
@@ -115,6 +116,7 @@ static int add_mount(struct job *job, const char *pair, struct strings *shown, s
 {
     struct path host;
     const char *name = split_pair(pair, &host);
+    TRY(connectors_check_exposure(job->network->connectors, host.text, problem));
     struct path guest = name ? path_resolve(GUEST_HOME, name) : path_absolute(host.text);
     if (path_exists(host.text) && path_within(GUEST_HOME, guest.text))
         return PROBLEM(problem,
@@ -213,8 +215,8 @@ int job_prepare(struct job *job, const struct request *request, struct problem *
     const struct python *python = result < 0 ? NULL : &found;
 
     TRY(set_arguments(job, request, &found, problem));
-    TRY(add_inputs(job, request, problem));
     TRY(egress_setup_create(&request->network, &job->network, &job->warnings, problem));
+    TRY(add_inputs(job, request, problem));
     if (set_environment(&job->environment, request, python, job->network->connectors) < 0)
         return OUT_OF_MEMORY(problem);
     TRY(build_view(job, request, python, problem));

@@ -112,7 +112,7 @@ int policy_file_read(const char *path, struct rules *rules, struct problem *prob
 {
     static const char *const keys[] = {"rules", NULL};
     AUTO_JSON json = NULL;
-    TRY(json_read_file(path, &json, problem));
+    TRY(json_read_file(path, "policy", "{\"rules\": []}", &json, problem));
     struct reader reader = {.rules = rules, .problem = problem};
     snprintf(reader.place, sizeof reader.place, "%.480s", path);
     if (!cJSON_IsObject(json))

@@ -92,16 +92,17 @@ static int refuse_syntax(const struct source *source, const char *at)
     return refuse_at(source, at, cause);
 }
 
-int json_read_file(const char *path, cJSON **json, struct problem *problem)
+int json_read_file(const char *path, const char *kind, const char *least, cJSON **json,
+                   struct problem *problem)
 {
     AUTO_FREE char *text = calloc(1, JSON_FILE_MAX + 2);
     if (!text)
         return OUT_OF_MEMORY(problem);
     long size = read_text(path, text);
     if (size < 0)
-        return PROBLEM(problem, "%s: cannot read the policy: %s", path, strerror((int)-size));
+        return PROBLEM(problem, "%s: cannot read the %s: %s", path, kind, strerror((int)-size));
     if ((size_t)size > JSON_FILE_MAX)
-        return PROBLEM(problem, "%s: a policy file may be at most 1M", path);
+        return PROBLEM(problem, "%s: a %s file may be at most 1M", path, kind);
     if (is_utf16(text, size))
         return PROBLEM(problem, "%s: the file is in UTF-16 or UTF-32; save it as UTF-8", path);
 
@@ -109,7 +110,7 @@ int json_read_file(const char *path, cJSON **json, struct problem *problem)
     struct source source = {path, text + mark, size - mark, problem};
     TRY(check_characters(&source));
     if (strspn(source.text, WHITE_SPACE) == source.size)
-        return PROBLEM(problem, "%s: the file is empty; to allow nothing, write {\"rules\": []}", path);
+        return PROBLEM(problem, "%s: the file is empty; to allow nothing, write %s", path, least);
 
     const char *end = source.text;
     AUTO_JSON parsed = cJSON_ParseWithOpts(source.text, &end, false);

@@ -14,5 +14,7 @@ static inline void json_release(cJSON **json)
 
 #define AUTO_JSON CLEANUP(json_release) cJSON *
 
-/* The caller owns the result. No string in it has lost its end to a NUL. */
-int json_read_file(const char *path, cJSON **json, struct problem *problem);
+/* The caller owns the result. No string in it has lost its end to a NUL. For messages, `kind`
+ * says what the file holds, and `least` is the shortest one that is valid. */
+int json_read_file(const char *path, const char *kind, const char *least, cJSON **json,
+                   struct problem *problem);
