@@ -15,7 +15,8 @@
 enum { SERVER_PORT = 8000, DNS_PORT = 5300, PROXY_PORT = 3128, DNS_HEADER = 12 };
 
 #define REQUEST "GET / HTTP/1.1\r\nHost: a.test\r\n\r\n"
-#define RULES(first, second) "{\"rules\": [{\"domain\": \"" first "\"}, {\"domain\": \"" second "\"}]}"
+#define RULE(name) "{\"domain\": \"" name "\", \"action\": \"allow\"}"
+#define RULES(first, second) "{\"rules\": [" RULE(first) ", " RULE(second) "]}"
 
 static struct loop loop;
 static struct egress_options options = {
