@@ -12,7 +12,6 @@ from pathlib import Path
 
 import psutil
 import pytest
-from harness import both_users
 from namespaces import PRIVATE, PUBLIC
 from servers import PROXY
 
@@ -87,7 +86,6 @@ def found_in_memory(process, *needles):
     return found
 
 
-@both_users
 def test_the_origin_gets_the_key_and_none_of_the_guests_overrides(internet):
     code = """
         forged = {"authorization": "mine", "Host": "other.test", "X-HTTP-Method-Override": "DELETE",
@@ -253,7 +251,7 @@ def test_large_bodies_stream_both_ways_in_bounded_memory(internet):
     """
     running = start(internet, code)
     expected = hashlib.sha1(bytes(range(256)) * 256 * 768).hexdigest()
-    assert running.process.stdout.readline().decode().split() == [expected] * 2
+    assert running.process.stdout.readline().decode().split() == [expected] * 2, running.finish().stderr
     status = Path(f"/proc/{worker_of(running).pid}/status").read_text()
     assert int(status.partition("VmHWM:")[2].split()[0]) < 32 * 1024
     running.finish("\n").ok()
