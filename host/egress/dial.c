@@ -18,7 +18,8 @@ enum { HTTP_FORBIDDEN = 403, HTTP_PROXY_AUTHENTICATION = 407, HTTP_GATEWAY_TIMEO
 
 static int take_socket(struct attempt *attempt)
 {
-    loop_unwatch(TAKE(attempt->dial)->gateway->loop, &attempt->watch);
+    loop_unwatch(attempt->dial->gateway->loop, &attempt->watch);
+    attempt->dial = NULL;
     return attempt->watch.fd;
 }
 
@@ -90,13 +91,13 @@ static void proxy_ready(struct watch *watch, short events)
 
 static void connected(struct dial *dial, int fd)
 {
-    if (!dial->proxied) {
+    if (!dial->proxy) {
         finish(dial, fd);
         return;
     }
     drop_attempts(dial);
     start_attempt(dial->attempts, dial, (struct watch){fd, POLLIN, proxy_ready});
-    int error = proxy_ask(dial->gateway->setup->proxy, fd, dial->name, dial->port);
+    int error = proxy_ask(dial->proxy, fd, dial->name, dial->port);
     if (error < 0)
         fail_at_proxy(dial, error);
 }
@@ -135,7 +136,7 @@ static int start_connecting(const struct endpoint *endpoint)
 static void try_next(struct dial *dial, int error)
 {
     struct attempt *first = &dial->attempts[0], *second = &dial->attempts[1];
-    uint16_t port = dial->proxied ? dial->gateway->setup->proxy->endpoint.port : dial->port;
+    uint16_t port = dial->proxy ? dial->proxy->endpoint.port : dial->port;
     while (dial->tried < dial->addresses.count) {
         int fd = start_connecting(&(struct endpoint){dial->addresses.items[dial->tried++], port});
         if (fd < 0) {
@@ -152,7 +153,7 @@ static void try_next(struct dial *dial, int error)
         return;
     }
     if (!first->dial && !second->dial)
-        (dial->proxied ? fail_at_proxy : fail)(dial, error);
+        (dial->proxy ? fail_at_proxy : fail)(dial, error);
 }
 
 static void stagger_expired(struct timer *timer)
@@ -180,8 +181,7 @@ static void proxy_found(struct lookup *lookup, int error, const struct addresses
 
 static void find_proxy(struct dial *dial)
 {
-    const struct proxy *proxy = dial->gateway->setup->proxy;
-    dial->proxied = true;
+    const struct proxy *proxy = dial->proxy = dial->gateway->setup->proxy;
     dial->lookup.done = proxy_found;
     if (!proxy->name[0])
         proxy_found(&dial->lookup, 0, &(struct addresses){1, {proxy->endpoint.address}});

@@ -16,8 +16,8 @@ struct dial {
     struct lookup lookup;
     struct addresses addresses;
     size_t tried;
-    bool proxied;
-    int error; /* what it fails with when the deadline comes */
+    const struct proxy *proxy; /* set once the addresses are the proxy's */
+    int error;                 /* what it fails with when the deadline comes */
     struct timer deadline, stagger;
     struct attempt {
         struct watch watch;

@@ -32,8 +32,8 @@ struct egress_setup {
     struct published_port published[MAX_PUBLISHED];
 };
 
-/* The options outlive the setup. Call egress_setup_free on `*setup` afterwards, even after a failure. */
-int egress_setup_create(const struct egress_options *options, struct egress_setup **setup,
+/* The options outlive the setup. Call egress_setup_free on `*result` afterwards, even after a failure. */
+int egress_setup_create(const struct egress_options *options, struct egress_setup **result,
                         struct strings *warnings, struct problem *problem);
 void egress_setup_free(struct egress_setup *setup); /* accepts NULL */
 

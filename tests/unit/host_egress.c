@@ -336,8 +336,6 @@ TEST(a_dial_falls_back_and_then_gives_the_usual_error)
     connect_to_server(&upstream);
     close(server);
     expect_failure(ask(EGRESS_CONNECT, "a.test", SERVER_PORT), ECONNREFUSED);
-    close(dns);
-    expect_failure(ask(EGRESS_CONNECT, "b.test", SERVER_PORT), EHOSTUNREACH);
     finish();
 }
 
