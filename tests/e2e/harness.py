@@ -62,6 +62,16 @@ class Done:
     def stderr(self):
         return self.stderr_bytes.decode(errors="replace")
 
+    @property
+    def denied(self):
+        """The report's counts, by kind and target."""
+        return {(entry["kind"], entry["target"]): entry["count"] for entry in self.report["denied"]}
+
+    @property
+    def allowed(self):
+        """The report's entries, by kind and target."""
+        return {(entry["kind"], entry["target"]): entry for entry in self.report["allowed"]}
+
     def ok(self):
         """Asserts success, and gives standard output."""
         assert self.status == 0, f"status {self.status}\n{self.stdout[-2000:]}\n{self.stderr[-2000:]}"

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import zipfile
 from pathlib import Path
 
 from harness import PYTHON
@@ -36,6 +37,21 @@ def install(prefix):
 def make_venv(base, folder, *flags):
     subprocess.run([base, "-m", "venv", "--without-pip", *flags, folder], check=True)
     return folder / "bin/python"
+
+
+def make_wheel(folder, name):
+    about = f"{name}-1.0.dist-info"
+    files = {
+        f"{name}.py": "import sys\ndef main(): print(sys.prefix)\n",
+        f"{about}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n",
+        f"{about}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{about}/entry_points.txt": f"[console_scripts]\n{name} = {name}:main\n",
+    }
+    files[f"{about}/RECORD"] = "".join(f"{path},,\n" for path in [*files, f"{about}/RECORD"])
+    with zipfile.ZipFile(folder / f"{name}-1.0-py3-none-any.whl", "w") as wheel:
+        for path, text in files.items():
+            wheel.writestr(path, text)
+    return wheel.filename
 
 
 def make_pyenv(root, *versions):

@@ -8,7 +8,7 @@ internet.serve(9000, function_of_a_socket)              # raw TCP; port ECHO ech
 internet.queries, internet.connections, internet.requests, internet.tunnels
 
 HTTPS is valid for CERTIFIED under the CA in the file `internet.ca`, which the guest trusts. The servers are
-threads of the test's own process."""
+threads of the test's own process. A script can import guests/reach.py."""
 
 import contextlib
 import hashlib
@@ -30,6 +30,7 @@ CERTIFIED = ["site.test", "*.site.test", "other.test", "index.test", "api.test"]
 TRUST_VARIABLES = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT"]
 TYPE_FAMILIES = {1: socket.AF_INET, 28: socket.AF_INET6}
 NXDOMAIN = 3
+REACH = Path(__file__).with_name("guests") / "reach.py"
 
 
 def make_certificates(folder):
@@ -148,7 +149,8 @@ class Internet:
         return ["--dns", dns, *(f"--env={name}={self.ca}" for name in TRUST_VARIABLES)]
 
     def start(self, code, *options, args=(), dns=PUBLIC, **keywords):
-        arguments = self.glovebox.run_arguments(code, *self.options(dns), *options, args=args)
+        self.glovebox.write("reach.py", REACH.read_bytes())
+        arguments = self.glovebox.run_arguments(code, "--in=reach.py", *self.options(dns), *options, args=args)
         return self.glovebox.start(*arguments, launcher=self.near.enter, **keywords)
 
     def run(self, code, *options, stdin=None, **keywords):

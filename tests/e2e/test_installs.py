@@ -3,11 +3,10 @@
 import os
 import shutil
 import subprocess
-import zipfile
 from pathlib import Path
 
 import pytest
-from interpreters import lay_out
+from interpreters import lay_out, make_wheel
 
 CONDA = os.environ.get("GLOVEBOX_TEST_CONDA")
 UV = shutil.which("uv")
@@ -22,21 +21,6 @@ INSTALL = """
     subprocess.run(name, check=True)
     print(module.__file__)
 """
-
-
-def make_wheel(folder, name):
-    about = f"{name}-1.0.dist-info"
-    files = {
-        f"{name}.py": "import sys\ndef main(): print(sys.prefix)\n",
-        f"{about}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n",
-        f"{about}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-        f"{about}/entry_points.txt": f"[console_scripts]\n{name} = {name}:main\n",
-    }
-    files[f"{about}/RECORD"] = "".join(f"{path},,\n" for path in [*files, f"{about}/RECORD"])
-    with zipfile.ZipFile(folder / f"{name}-1.0-py3-none-any.whl", "w") as wheel:
-        for path, text in files.items():
-            wheel.writestr(path, text)
-    return wheel.filename
 
 
 def choose_python(kind, home):

@@ -47,10 +47,6 @@ def isolated(glovebox):
     return run
 
 
-def denials(done):
-    return {(entry["kind"], entry["target"]): entry["count"] for entry in done.report["denied"]}
-
-
 def test_the_canaries_notice_a_script_with_no_sandbox(isolated):
     done, reached = isolated(REACH_OUT, sandboxed=False)
     assert (done.stdout, reached) == ("", ["loopback", "tcp4", "tcp6", "udp4", "udp6"])
@@ -61,7 +57,7 @@ def test_outbound_calls_fail_and_are_reported(isolated):
     done, reached = isolated(REACH_OUT)
     assert reached == []
     assert done.stdout.split() == ["ENETUNREACH"] * 6 + ["ECONNREFUSED"]
-    assert denials(done) == {
+    assert done.denied == {
         ("connect", f"{IPV4}:{PORT}"): 2,
         ("connect", f"[{IPV6}]:{PORT}"): 1,
         ("send", f"{IPV4}:{PORT}"): 2,
@@ -79,7 +75,7 @@ def test_a_lookup_fails_and_is_reported(isolated):
             print(type(error.reason).__name__)
     """)
     assert (done.stdout, reached) == ("gaierror\n", [])
-    assert list(denials(done)) == [("dns", "blocked.test")]
+    assert list(done.denied) == [("dns", "blocked.test")]
 
 
 def test_raw_sockets_are_refused_and_reported(isolated):
@@ -92,7 +88,7 @@ def test_raw_sockets_are_refused_and_reported(isolated):
                 print(error.errno)
     """)
     assert done.stdout == "1\n1\n"
-    assert denials(done) == {("socket", "raw IPv4, protocol 1"): 1, ("socket", "raw packet, protocol 0"): 1}
+    assert done.denied == {("socket", "raw IPv4, protocol 1"): 1, ("socket", "raw packet, protocol 0"): 1}
 
 
 @both_platforms
@@ -119,7 +115,7 @@ def test_local_traffic_works_and_is_not_reported(isolated):
         print(pwd.getpwuid(1000).pw_name, socket.if_nameindex())
         socket.getfqdn()
     """)
-    assert (done.stdout, reached, denials(done)) == ("HELLO\nuser [(1, 'lo')]\n", [], {})
+    assert (done.stdout, reached, done.denied) == ("HELLO\nuser [(1, 'lo')]\n", [], {})
 
 
 @pytest.mark.parametrize("method", ["forkserver", "spawn"])
@@ -130,7 +126,7 @@ def test_process_pools_need_no_network(glovebox, method):
             with multiprocessing.get_context("{method}").Pool(2) as pool:
                 print(pool.map(abs, [-1, -2]))
     """)
-    assert (done.ok(), denials(done)) == ("[1, 2]\n", {})
+    assert (done.ok(), done.denied) == ("[1, 2]\n", {})
 
 
 def test_udp_lite_has_its_own_ports_and_drops_thinly_covered_datagrams(glovebox):
