@@ -34,17 +34,17 @@ void net_join_broker(struct net *net, int requests, int arrivals)
     loop_watch(net->loop, &net->arrivals);
 }
 
-void net_hang_up(struct net *net)
+void net_hang_up(struct net *net, nanoseconds deadline)
 {
     loop_unwatch(net->loop, &net->arrivals);
-    far_ends_stop(net);
+    far_ends_stop(net, deadline);
 }
 
 void net_destroy(struct net *net)
 {
     rights_collect(net);
     timer_stop(net->loop, &net->collector);
-    net_hang_up(net);
+    net_hang_up(net, 0);
     stand_ins_clear(net);
     tcp_limit_orphans(net, 0);
     ASSERT(list_empty(&net->sockets));

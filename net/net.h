@@ -26,8 +26,8 @@ void net_join_broker(struct net *net, int requests, int arrivals);
 /* Fetches a piece of the policy's text, and returns its size. */
 long net_read_policy(struct net *net, uint64_t offset, struct egress_answer *answer);
 
-/* Gives the broker as much of what guests have written as fits without waiting, and closes every link. */
-void net_hang_up(struct net *net);
+/* Gives the broker as much of what guests have written as it takes by the deadline, and closes every link. */
+void net_hang_up(struct net *net, nanoseconds deadline);
 
 /* Every socket's file has been closed, or is held only by messages in flight. */
 void net_destroy(struct net *net);

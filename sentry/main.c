@@ -18,6 +18,9 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+/* For what guests wrote to a connection before they ended. It is less than the broker's grace. */
+#define SEND_GRACE SECOND
+
 static void reset_process(void)
 {
     sigset_t none;
@@ -94,12 +97,13 @@ static void run(struct kernel *kernel, const struct host_facts *host)
         kernel_fail(kernel, STATUS_FAILED, "%s: %s", problem, strerrordesc_np(-error));
 
     kernel_run(kernel);
-    if (kernel->net)
-        net_hang_up(kernel->net);
     if (kernel->platform) {
         platform_shutdown(kernel->platform);
         budget_report(kernel);
     }
+    /* No guest is left to run unwatched while this waits. */
+    if (kernel->net)
+        net_hang_up(kernel->net, deadline_after(SEND_GRACE));
 }
 
 int main(void)

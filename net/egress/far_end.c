@@ -44,8 +44,8 @@ bool far_end_may_send(struct far_end *end)
     return tcp_poll(end->socket) & POLLOUT;
 }
 
-void far_ends_stop(struct net *net)
+void far_ends_stop(struct net *net, nanoseconds deadline)
 {
     LIST_FOR_EACH(end, &net->far_ends, struct far_end, link)
-        end->ops->stop(end);
+        end->ops->stop(end, deadline);
 }

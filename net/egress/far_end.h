@@ -10,7 +10,8 @@ struct far_end;
 struct far_end_ops {
     size_t size; /* of the owner's structure, which starts with a far end */
     void (*attend)(struct far_end *end);
-    void (*stop)(struct far_end *end); /* the sandbox is ending: it must be destroyed now */
+    /* The sandbox has ended: it must be destroyed, and may wait until the deadline first. */
+    void (*stop)(struct far_end *end, nanoseconds deadline);
 };
 
 struct far_end {
@@ -29,4 +30,4 @@ void far_end_destroy(struct far_end *end);
 /* Whether the guest has room for more. If not, the end is attended when it has. */
 bool far_end_may_send(struct far_end *end);
 
-void far_ends_stop(struct net *net);
+void far_ends_stop(struct net *net, nanoseconds deadline);

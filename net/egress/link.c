@@ -193,13 +193,22 @@ static void link_ready(struct watch *watch, short events)
     }
 }
 
+static bool wait_for_room(struct link *self, nanoseconds deadline)
+{
+    nanoseconds left = deadline - monotonic_now();
+    struct timespec timeout = to_timespec(left);
+    return left > 0 && ppoll(&(struct pollfd){.fd = self->watch.fd, .events = POLLOUT}, 1, &timeout, NULL);
+}
+
 /* A socket that is still open ends as it would if its process had exited. */
-static void stop(struct far_end *end)
+static void stop(struct far_end *end, nanoseconds deadline)
 {
     struct link *self = link_of(end);
     if (end->socket->state == TCP_ESTABLISHED || end->socket->state == TCP_FIN_WAIT2)
         tcp_in(self)->finished = true;
     send_what_fits(self);
+    while (has_output(self) && !self->hung_up && wait_for_room(self, deadline))
+        send_what_fits(self);
     destroy(self);
 }
 

@@ -1,5 +1,5 @@
 /* Links join a guest's TCP sockets to the broker; see base/egress.h. Each is a far end that moves bytes
- * between its socket and a host descriptor, and never waits on that descriptor. */
+ * between its socket and a host descriptor, and waits on that descriptor only once the sandbox has ended. */
 #pragma once
 
 #include "net/inet/tcp.h"

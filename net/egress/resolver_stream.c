@@ -63,9 +63,14 @@ static void attend(struct far_end *end)
     socket_call_attendant(end->socket);
 }
 
+static void stop(struct far_end *end, nanoseconds deadline)
+{
+    far_end_destroy(end);
+}
+
 int resolver_accept(struct tcp_socket *client)
 {
-    static const struct far_end_ops ops = {sizeof(struct far_end), attend, far_end_destroy};
+    static const struct far_end_ops ops = {sizeof(struct far_end), attend, stop};
     struct far_end *end = far_end_create(client->inet.socket.net, &ops, AF_INET);
     if (!end)
         return -ENOBUFS;

@@ -339,7 +339,7 @@ TEST(what_was_written_is_sent_when_the_sandbox_ends)
 {
     establish();
     guest_send(network, guest, "last", 4);
-    net_hang_up(network->net);
+    net_hang_up(network->net, 0);
     hear_data("last");
     hear_end();
     finish();
