@@ -150,7 +150,9 @@ class Internet:
 
     def start(self, code, *options, args=(), dns=PUBLIC, **keywords):
         self.glovebox.write("reach.py", REACH.read_bytes())
-        arguments = self.glovebox.run_arguments(code, "--in=reach.py", *self.options(dns), *options, args=args)
+        arguments = self.glovebox.run_arguments(
+            code, "--in=reach.py", *self.options(dns), *options, args=args
+        )
         return self.glovebox.start(*arguments, launcher=self.near.enter, **keywords)
 
     def run(self, code, *options, stdin=None, **keywords):

@@ -67,7 +67,9 @@ def test_git_clones(internet):
     (source / "note").write_text("cloned\n")
     script = "git init -q && git add . && git -c user.name=a -c user.email=a@site.test commit -qm a"
     environment = {"PATH": "/usr/bin:/bin"}
-    subprocess.run(["sh", "-c", f"{script} && git update-server-info"], cwd=source, env=environment, check=True)
+    subprocess.run(
+        ["sh", "-c", f"{script} && git update-server-info"], cwd=source, env=environment, check=True
+    )
     for path in filter(Path.is_file, source.glob(".git/**/*")):
         internet.pages[f"/{path.relative_to(source)}"] = path.read_bytes()
     clone = "git clone -q https://site.test/.git copy && cat copy/note"
@@ -108,7 +110,10 @@ def test_queries_over_tcp_may_be_split_and_pipelined(internet):
 
 def test_a_name_with_only_an_ipv6_address_is_reached(internet):
     internet.names["site.test"] = [PUBLIC6]
-    assert internet.exec("curl", "-fsS", "https://site.test/", options=["--allow", "site.test"]).ok() == "hello\n"
+    assert (
+        internet.exec("curl", "-fsS", "https://site.test/", options=["--allow", "site.test"]).ok()
+        == "hello\n"
+    )
     assert internet.connections == [(PUBLIC6, 443)]
 
 

@@ -63,7 +63,10 @@ def test_loosening_takes_effect_at_once(internet, how):
 @both_platforms
 def test_tightening_drops_only_the_connections_that_it_forbids(internet):
     running = start(internet, "site.test", "other.test")
-    assert ask(running, "get(kept := dial('site.test', 80)), get(lost := dial('other.test', 80))") == "(True, True)"
+    assert (
+        ask(running, "get(kept := dial('site.test', 80)), get(lost := dial('other.test', 80))")
+        == "(True, True)"
+    )
     address = ask(running, "lost.getpeername()[0]")
     replace(internet.glovebox, rules("site.test"))
     assert ask(running, "outcome(lost.recv, 1), get(kept)") == "('ECONNRESET', True)"
@@ -115,8 +118,8 @@ def test_a_bom_crlf_case_spaces_and_a_final_dot_change_nothing(internet):
     ("option", "value", "words"),
     [
         ("--allow", "https://site.test/simple/", ["URL", "site.test"]),
-        ("--allow", "site.test:99999", ["99999", "port"]),
-        ("--allow", PUBLIC, [PUBLIC, "address"]),
+        ("--allow", "site.test:99999", ["site.test", "port", "65535"]),
+        ("--allow", PUBLIC, ["not an address", "--resolve"]),
         ("--allow", "@nothing", ["nothing", "pypi"]),
         ("--policy", "missing.json", ["missing.json", "No such file"]),
         ("--policy", "policy.json", ["policy.json", "domian"]),

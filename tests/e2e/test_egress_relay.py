@@ -34,7 +34,12 @@ def test_a_half_close_reaches_the_server_and_the_bytes_are_counted(internet):
     assert done.ok() == "True\nTrue\n"
     assert set(done.allowed) == {("dns", "site.test"), ("connect", "site.test:9000")}
     entry = done.allowed["connect", "site.test:9000"]
-    assert [entry[key] for key in ("count", "failed", "bytes_sent", "bytes_received")] == [2, 0, 3_000_001, 64]
+    assert [entry[key] for key in ("count", "failed", "bytes_sent", "bytes_received")] == [
+        2,
+        0,
+        3_000_001,
+        64,
+    ]
 
 
 def test_all_that_is_sent_after_the_servers_half_close_arrives_though_the_guest_exits(internet):
@@ -108,8 +113,12 @@ def test_a_silent_upstream_and_a_silent_resolver_stall_nothing_else(internet):
 
 
 def test_a_dead_resolver_fails_the_connection(internet):
-    done = internet.run("from reach import attempt; print(attempt('site.test'))", *ALLOW, dns=f"{PUBLIC}:5354")
-    assert (done.ok(), internet.connections) == ("EHOSTUNREACH\n", [])
+    done = internet.run(
+        "from reach import attempt; print(attempt('site.test'))", *ALLOW, dns=f"{PUBLIC}:5354"
+    )
+    # Which one depends on whether the port's refusals get past the kernel's rate limit.
+    assert done.ok().strip() in ("EHOSTUNREACH", "ETIMEDOUT")
+    assert internet.connections == []
 
 
 def test_a_slow_reader_holds_the_server_back(internet):
