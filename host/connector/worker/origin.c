@@ -38,7 +38,7 @@ static void guest_left(struct watch *watch, short events)
 /* The guest reads the problem, so a forbidden address is named only to the broker. */
 static int explain(const struct errand *errand, struct problem *problem)
 {
-    if (errand->result == -EACCES && !errand->dial.proxied && *errand->record.hint) {
+    if (errand->result == -EACCES && !errand->dial.proxy && *errand->record.hint) {
         char denial[DENIAL_BYTES];
         snprintf(denial, sizeof denial, "%.200s (forbidden address)", errand->dial.name);
         channel_send(CONNECTOR_CHANNEL, denial, strlen(denial), NULL, MSG_DONTWAIT);
