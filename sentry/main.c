@@ -14,6 +14,7 @@
 #include "sentry/tasks/jobs.h"
 #include "sentry/tasks/scheduler.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -30,6 +31,10 @@ static void reset_process(void)
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     prctl(PR_SET_NAME, "glovebox-sentry");
+    /* A socket's queue fills and drains over and over. Were the heap to shrink each time, every page of a
+     * download would cost a fault. */
+    mallopt(M_TRIM_THRESHOLD, 4 * MIB);
+    mallopt(M_MMAP_THRESHOLD, MIB);
 }
 
 static int build_walls(struct kernel *kernel, const struct host_facts *host, const char **problem)

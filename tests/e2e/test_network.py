@@ -145,3 +145,29 @@ def test_udp_lite_has_its_own_ports_and_drops_thinly_covered_datagrams(glovebox)
         print(receiver.recv(99), receiver.recv(99))
     """
     assert glovebox.run(code).ok() == "8\n12\n0\nb'covered to 12' b'covered to 0'\n"
+
+
+def test_udp_lite_is_not_listed_as_udp(glovebox):
+    code = """
+        from socket import *
+        lite, plain = socket(AF_INET, SOCK_DGRAM, IPPROTO_UDPLITE), socket(AF_INET, SOCK_DGRAM)
+        lite.bind(("127.0.0.1", 0x2000))
+        plain.bind(("127.0.0.1", 0x3000))
+        print([row.split()[1] for row in open("/proc/net/udp")][1:])
+    """
+    assert glovebox.run(code).ok() == "['0100007F:3000']\n"
+
+
+def test_an_allowed_name_resolves_whatever_the_hints_and_nothing_is_denied(glovebox):
+    code = """
+        from socket import *
+        print({
+            found[4][0]
+            for family in (AF_UNSPEC, AF_INET)
+            for flags in (0, AI_ADDRCONFIG)
+            for found in getaddrinfo("Site.test", 80, family, flags=flags)
+        })
+        print(gethostbyaddr("198.18.0.1")[0])
+    """
+    done = glovebox.run(code, "--allow", "site.test")
+    assert (done.ok(), denials(done)) == ("{'198.18.0.1'}\nsite.test\n", {})
