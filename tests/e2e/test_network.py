@@ -171,3 +171,11 @@ def test_an_allowed_name_resolves_whatever_the_hints_and_nothing_is_denied(glove
     """
     done = glovebox.run(code, "--allow", "site.test")
     assert (done.ok(), denials(done)) == ("{'198.18.0.1'}\nsite.test\n", {})
+
+
+def test_a_policy_longer_than_one_message_is_read_whole(glovebox):
+    names = [f"name-{number}.test" for number in range(1500)]
+    policy = glovebox.scratch / "long.json"
+    policy.write_text(json.dumps({"rules": [{"domain": name, "action": "allow"} for name in names]}))
+    shown = glovebox.exec("cat", "/proc/glovebox/policy", options=["--policy", policy]).ok()
+    assert sorted(rule["domain"] for rule in json.loads(shown)["rules"]) == sorted(names)
