@@ -170,7 +170,7 @@ def test_an_allowed_name_resolves_whatever_the_hints_and_nothing_is_denied(glove
         print(gethostbyaddr("198.18.0.1")[0])
     """
     done = glovebox.run(code, "--allow", "site.test")
-    assert (done.ok(), denials(done)) == ("{'198.18.0.1'}\nsite.test\n", {})
+    assert (done.ok(), done.report["denied"]) == ("{'198.18.0.1'}\nsite.test\n", [])
 
 
 def test_a_policy_longer_than_one_message_is_read_whole(glovebox):
