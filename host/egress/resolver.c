@@ -2,6 +2,8 @@
 
 #include "base/egress.h"
 
+/* Debian 12 has only the calls that later versions deprecate. */
+#define CARES_NO_DEPRECATED
 #include <ares.h>
 #include <poll.h>
 #include <stdlib.h>
