@@ -67,7 +67,7 @@ static bool serve_request(struct session *session)
         return false;
     if (request->expects_continue && guest_send(&session->guest, CONTINUE, strlen(CONTINUE)) < 0)
         return false;
-    return transfer_run(session->transfer, &session->guest, request, reply) && !reply->last;
+    return transfer_perform(session->transfer, &session->guest, request, reply) && !reply->last;
 }
 
 void session_serve(const struct briefing *briefing, int connection)

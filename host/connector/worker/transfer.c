@@ -244,8 +244,8 @@ static void explain(struct transfer *transfer, CURLcode code)
                  binding->port, cause);
 }
 
-bool transfer_run(struct transfer *transfer, struct guest *guest, struct http_request *request,
-                  struct reply *reply)
+bool transfer_perform(struct transfer *transfer, struct guest *guest, struct http_request *request,
+                      struct reply *reply)
 {
     *transfer = (struct transfer){.briefing = transfer->briefing,
                                   .multi = transfer->multi,

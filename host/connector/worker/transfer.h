@@ -15,5 +15,5 @@ void transfer_free(struct transfer *transfer); /* accepts NULL */
 
 /* Streams a permitted request up and its reply down. False if that failed, and then the guest has been told
  * why unless the reply had begun. It stops as soon as the guest's connection closes. */
-bool transfer_run(struct transfer *transfer, struct guest *guest, struct http_request *request,
-                  struct reply *reply);
+bool transfer_perform(struct transfer *transfer, struct guest *guest, struct http_request *request,
+                      struct reply *reply);
