@@ -54,8 +54,8 @@ def peak_megabytes(pid: int) -> str:
 
 def fetch(command: list[str], least: int) -> tuple[float, list[str]]:
     """Gives MB a second, and the peak memory of the command and of its children."""
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env={}) as process, measure.alarm("download"):
+    pipe, bare = subprocess.PIPE, {"PATH": os.defpath}  # with no proxy settings
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=bare) as process, measure.alarm("download"):
         words = process.stdout.readline().split() if process.stdout else []
         if not words or int(words[0]) < least:
             raise BenchmarkError(f"{command[0]} did not download {least} bytes")

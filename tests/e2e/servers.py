@@ -162,11 +162,6 @@ class Internet:
         options = [*self.options(), *options]
         return self.glovebox.exec(*command, options=options, launcher=self.near.enter, **keywords)
 
-    def native(self, code):
-        """With no sandbox. The host's resolver is out of reach, so the code must use addresses."""
-        command = [*self.near.enter, "/usr/bin/python3", self.glovebox.script(code)]
-        return self.glovebox.start_on_host(command).finish()
-
     @property
     def queries(self):
         """The set of names that any resolver was asked about."""

@@ -83,7 +83,7 @@ def test_c_ares_resolves(internet, transport):
         from reach import exchange
         channel, answers = pycares.Channel(flags={transport}), {{}}
         for name in "site.test", "other.test":
-            channel.query(name, pycares.QUERY_TYPE_A, lambda found, _, name=name: answers.update({{name: found}}))
+            channel.query(name, pycares.QUERY_TYPE_A, lambda got, _, key=name: answers.update({{key: got}}))
         while len(answers) < 2:
             readable, writable, _ = select.select(*channel.getsock(), [])
             channel.process_fd(*(ready[0] if ready else -1 for ready in (readable, writable)))

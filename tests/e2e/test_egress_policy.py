@@ -95,7 +95,8 @@ def test_the_guest_reads_its_policy_and_cannot_change_it(internet):
         path, wider = pathlib.Path("/proc/glovebox/policy"), {rules("other.test")!r}
         before = path.read_text()
         pathlib.Path("policy.json").write_text(wider)
-        changes = [path.write_text, wider], [path.chmod, 0o666], [path.unlink], [os.rename, "policy.json", path]
+        changes = [[path.write_text, wider], [path.chmod, 0o666], [path.unlink]]
+        changes.append([os.rename, "policy.json", path])
         print("ok" in [outcome(*change) for change in changes], path.read_text() == before)
         print([rule["domain"] for rule in json.loads(before)["rules"]], attempt("other.test", 80))
     """
