@@ -12,7 +12,7 @@ enum { CONNECTOR_CHANNEL = 3, DENIAL_BYTES = 256 };
 
 /* The values of the flags that say how to reach the world. Each is empty if it was not given. */
 struct route_flags {
-    char pins[32 * KIB]; /* each is followed by a newline */
+    char pins[32 * KIB]; /* each is followed by a comma */
     char dns[256], proxy[2048];
 };
 

@@ -43,7 +43,7 @@ static int copy_route(struct route_flags *flags, const struct connector_route *r
     bool fits = append(flags->dns, sizeof flags->dns, route->dns, "") &&
                 append(flags->proxy, sizeof flags->proxy, route->proxy, "");
     for (size_t i = 0; fits && route->pins && i < route->pins->count; i++)
-        fits = append(flags->pins, sizeof flags->pins, route->pins->items[i], "\n");
+        fits = append(flags->pins, sizeof flags->pins, route->pins->items[i], ",");
     return fits ? 0 : PROBLEM(problem, "--resolve, --dns or --proxy is too long to use with --connectors");
 }
 

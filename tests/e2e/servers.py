@@ -87,11 +87,11 @@ class Page(BaseHTTPRequestHandler):
     def read_body(self):
         if self.headers["Transfer-Encoding"] != "chunked":
             return self.rfile.read(int(self.headers["Content-Length"] or 0))
-        body = b""
+        body = bytearray()
         while size := int(self.rfile.readline() or b"0", 16):
             body += self.rfile.read(size + 2)[:-2]
         self.rfile.readline()
-        return body
+        return bytes(body)
 
     def answer(self):
         self.body = self.read_body()

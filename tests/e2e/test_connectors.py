@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from harness import NOBODY
 from namespaces import PRIVATE, PUBLIC
 from servers import PROXY
 
@@ -138,6 +139,49 @@ def test_an_echoed_key_is_nowhere_in_the_sandbox_or_its_records(internet, gloveb
     assert "connect" in trace and KEY not in trace
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to become an ordinary user in the namespace")
+def test_an_ordinary_users_connector_is_closed_to_that_user(internet, glovebox):
+    for folder in glovebox.scratch, glovebox.folder:
+        os.chown(folder, NOBODY, NOBODY)
+    code = PRELUDE + "show('GET', '/v1/missing'); input()"
+    arguments = glovebox.run_arguments(code, write_connectors(internet), *internet.options())
+    launcher = [*internet.near.enter, f"--setuid={NOBODY}", f"--setgid={NOBODY}"]
+    running = glovebox.start(*arguments, launcher=launcher, env={"LLM_KEY": KEY})
+    assert running.process.stdout.readline() == b"404 \n"
+    worker = worker_of(running)
+    assert worker.uids().real == NOBODY
+    assert Path(f"/proc/{worker.pid}/mem").stat().st_uid == 0
+    opened = {os.readlink(fd).partition(":")[0] for fd in Path(f"/proc/{worker.pid}/fd").iterdir()}
+    assert opened <= {"/dev/null", "socket", "anon_inode"}
+    running.finish("\n").ok()
+
+
+def test_a_reply_that_comes_before_the_upload_ends_is_delivered(internet):
+    def refuse(peer):
+        with internet.tls.wrap_socket(peer, server_side=True) as secure:
+            secure.recv(1)
+            secure.sendall(
+                b"HTTP/1.1 413 Too Large\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nno\r\n0\r\n\r\n"
+            )
+            while secure.recv(1 << 16):
+                pass
+
+    internet.serve(8443, refuse)
+    code = "show('POST', '/v1/hello', b'start', {'Content-Length': '1000'})"
+    assert run(internet, code, origin="https://api.test:8443").ok() == "413 no\n"
+
+
+def test_curl_sees_a_continue_and_reuses_its_connection(internet):
+    code = """
+        url = f"http://{HOST}/v1/hello"
+        os.execvp("curl", ["curl", "-sv", "-HExpect: 100-continue", "-dquestion", url, url])
+    """
+    done = run(internet, code)
+    assert (done.ok(), done.stderr.count("100 Continue")) == ("hellohello", 2)
+    assert [request.body for request in internet.requests] == [b"question"] * 2
+    assert len(internet.connections) == 1
+
+
 def test_a_redirect_is_handed_over_and_not_followed(internet):
     internet.pages["/v1/away"] = lambda page: page.reply(b"", 307, {"Location": "https://other.test/"})
     done = run(internet, "reply = ask('GET', '/v1/away'); print(reply.status, reply.headers['Location'])")
@@ -251,7 +295,7 @@ def test_large_bodies_stream_both_ways_in_bounded_memory(internet):
     """
     running = start(internet, code)
     expected = hashlib.sha1(bytes(range(256)) * 256 * 768).hexdigest()
-    assert running.process.stdout.readline().decode().split() == [expected] * 2, running.finish().stderr
+    assert running.process.stdout.readline().decode().split() == [expected] * 2
     status = Path(f"/proc/{worker_of(running).pid}/status").read_text()
     assert int(status.partition("VmHWM:")[2].split()[0]) < 32 * 1024
     running.finish("\n").ok()

@@ -75,7 +75,7 @@ static int reach(struct egress_setup *setup, const struct binding *binding, int 
 
 static int list_pins(const char *text, struct strings *pins, struct problem *problem)
 {
-    for (const char *end; (end = strchr(text, '\n')) != NULL; text = end + 1)
+    for (const char *end; (end = strchr(text, ',')) != NULL; text = end + 1)
         if (strings_add(pins, "%.*s", (int)(end - text), text) < 0)
             return OUT_OF_MEMORY(problem);
     return 0;
