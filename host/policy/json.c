@@ -70,6 +70,8 @@ static const char *cause_at(const char *text, const char *at)
 {
     if (*at == '/' || *at == '#')
         return "not valid JSON: it has no comments";
+    if (*at == '`')
+        return "not valid JSON: remove the Markdown fence around it";
     if (*at == '\'' || starts_with(at, "\xe2\x80"))
         return "not valid JSON: strings take straight double quotes";
     const char *before = at;

@@ -209,6 +209,7 @@ TEST(a_bad_file_is_refused_with_the_place_and_the_cause)
         {"{\"rules\": [],}", "column 14: not valid JSON: remove the comma"},
         {"{'rules': []}", "column 2: not valid JSON: strings take straight double quotes"},
         {"// why\n{}", "line 1, column 1: not valid JSON: it has no comments"},
+        {"```json\n{}\n```", "Markdown fence"},
         {"{}\n {}", "line 2, column 2: there is text after"},
         {"{\x01}", "control character"},
         {FILE_OF(RULE("a.test\\u0000.b", "allow")), "column 30: \\u0000"},
