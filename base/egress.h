@@ -10,6 +10,10 @@ enum {
     EGRESS_NAME_BYTES = 254, /* the longest name, and its NUL */
     EGRESS_MAX_LINKS = 256,  /* open at once, in both directions together */
     EGRESS_DATA_MAX = 64 * 1024,
+    EGRESS_SPLICE_MAX = 960 * 1024, /* a packet of this size still comes from the sentry's heap */
+    EGRESS_PIPE_SLOTS = 32,         /* each holds a piece of a packet, of up to 64 KiB */
+    EGRESS_MAX_PIPES = 4,
+    LINK_PIPE_COUNT = 2, /* a pipe is locked while it is read, so one is filled as the other drains */
 };
 
 enum egress_operation {
@@ -42,4 +46,8 @@ enum link_message {
     LINK_END,       /* no more data this way */
     LINK_CONNECTED, /* from the broker, first: the dial has worked */
     LINK_FAILED, /* from the broker, last, and one byte of errno: the dial failed, or the connection broke */
+
+    /* From the broker, to spare a large download two copies. They keep their order with LINK_DATA. */
+    LINK_PIPES,   /* once, with the non-blocking read ends of LINK_PIPE_COUNT pipes */
+    LINK_SPLICED, /* and a uint32_t, up to EGRESS_SPLICE_MAX: that many more bytes are in the next pipe */
 };

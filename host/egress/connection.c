@@ -144,6 +144,7 @@ static int create(struct gateway *gateway, const char *kind, const char *name, u
     connection->pump.loop = gateway->loop;
     connection->pump.owner = &owner;
     connection->pump.traffic = traffic;
+    connection->pump.pipes_in_use = &gateway->pipes;
     pump_start(&connection->pump, ends[0]);
     list_append(&gateway->connections, &connection->node);
     gateway->open++;

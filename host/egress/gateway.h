@@ -15,7 +15,7 @@ struct gateway {
 
     struct resolver resolver;
     struct list connections;
-    size_t open;
+    size_t open, pipes;
     uint64_t made, sent; /* as the caps count them */
     bool sent_too_much;
 };

@@ -3,12 +3,17 @@
 #include "base/channel.h"
 #include "base/scope.h"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <string.h>
 
 /* How long an upstream has to take what a guest left behind. */
 #define LINGER (30 * SECOND)
+
+#define BYTES_BEFORE_PIPE (4 * MIB)
+#define GATHERING_TIME (1 * MILLISECOND)
 
 /* Messages moved each way before the loop's other work has its turn. */
 enum { BURST = 16 };
@@ -19,12 +24,24 @@ void close_with_reset(int fd)
     close(fd);
 }
 
+static void close_pipes(struct pump *pump)
+{
+    *pump->pipes_in_use -= pump->pipe_count;
+    while (pump->pipe_count) {
+        const int *ends = pump->pipes[--pump->pipe_count];
+        close(ends[0]);
+        close(ends[1]);
+    }
+}
+
 static void end(struct pump *pump, bool reset, bool failed)
 {
     timer_stop(pump->loop, &pump->linger);
+    timer_stop(pump->loop, &pump->gathering);
     loop_unwatch(pump->loop, &pump->link);
     loop_unwatch(pump->loop, &pump->upstream);
     close(pump->link.fd);
+    close_pipes(pump);
     if (reset && pump->upstream.fd >= 0)
         close_with_reset(pump->upstream.fd);
     else
@@ -111,12 +128,86 @@ static int write_guest(struct pump *pump)
     return 0;
 }
 
+/* Without pipes the download is only slower. We keep the read ends too, so writing never raises SIGPIPE. */
+static void offer_pipes(struct pump *pump)
+{
+    if (pump->pipe_count || *pump->pipes_in_use + LINK_PIPE_COUNT > EGRESS_MAX_PIPES)
+        return;
+    struct channel_fds fds = {0};
+    while (fds.count < LINK_PIPE_COUNT && pipe2(pump->pipes[fds.count], O_NONBLOCK | O_CLOEXEC) == 0) {
+        fds.fds[fds.count] = pump->pipes[fds.count][0];
+        fcntl(fds.fds[fds.count++], F_SETPIPE_SZ, EGRESS_PIPE_SLOTS * PAGE_BYTES);
+    }
+    pump->pipe_count = fds.count;
+    *pump->pipes_in_use += fds.count;
+    if (fds.count < LINK_PIPE_COUNT ||
+        channel_send(pump->link.fd, (uint8_t[]){LINK_PIPES}, 1, &fds, MSG_DONTWAIT) < 0)
+        close_pipes(pump);
+}
+
+static void set_low_water(const struct pump *pump, int bytes)
+{
+    setsockopt(pump->upstream.fd, SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes);
+}
+
+static void gathering_ended(struct timer *timer)
+{
+    set_low_water(CONTAINER_OF(timer, struct pump, gathering), 1);
+}
+
+/* Each wake-up runs through three processes, so a fast download is taken in large steps. */
+static void gather(struct pump *pump)
+{
+    if (timer_deadline(&pump->gathering) == NEVER)
+        set_low_water(pump, EGRESS_SPLICE_MAX);
+    pump->gathering.expired = gathering_ended;
+    timer_start(pump->loop, &pump->gathering, deadline_after(GATHERING_TIME));
+}
+
+/* -EAGAIN for a full pipe too. Then the bytes go the ordinary way, which is what holds back an upstream. */
+static long splice_upstream(struct pump *pump)
+{
+    if (!pump->pipe_count)
+        return -EAGAIN;
+    uint32_t size = 0;
+    long moved;
+    do {
+        moved = host_result(splice(pump->upstream.fd, NULL, pump->pipes[pump->splices % LINK_PIPE_COUNT][1],
+                                   NULL, EGRESS_SPLICE_MAX - size, SPLICE_F_NONBLOCK));
+        size += (uint32_t)MAX(moved, 0);
+    } while (moved > 0 && size < EGRESS_SPLICE_MAX);
+    if (!size)
+        return moved;
+    /* A socket gives its error only once. */
+    if (moved < 0 && moved != -EAGAIN && !pump->broken)
+        pump->broken = (int)moved;
+    memcpy(pump->incoming + 1, &size, sizeof size);
+    pump->splices++;
+    queue(pump, LINK_SPLICED, sizeof size);
+    if (size >= EGRESS_DATA_MAX)
+        gather(pump);
+    return size;
+}
+
+static long copy_upstream(struct pump *pump)
+{
+    long size = TRY(host_result(recv(pump->upstream.fd, pump->incoming + 1, EGRESS_DATA_MAX, 0)));
+    if (size)
+        queue(pump, LINK_DATA, (size_t)size);
+    pump->copied_bytes += (uint64_t)size;
+    if (pump->copied_bytes >= BYTES_BEFORE_PIPE)
+        offer_pipes(pump);
+    return size;
+}
+
 static int read_upstream(struct pump *pump)
 {
-    long size = host_result(recv(pump->upstream.fd, pump->incoming + 1, EGRESS_DATA_MAX, 0));
+    long size = splice_upstream(pump);
+    /* A splice also stops at urgent data, so only a copy can tell the end of the stream. */
+    if (size == -EAGAIN || size == 0)
+        size = copy_upstream(pump);
     if (size > 0) {
         pump->traffic->received += (size_t)size;
-        queue(pump, LINK_DATA, (size_t)size);
         return 0;
     }
     if (size == -EAGAIN && !pump->broken)

@@ -19,18 +19,22 @@ struct pump {
     struct loop *loop;
     const struct pump_owner *owner;
     struct traffic *traffic;
+    size_t *pipes_in_use;        /* by all pumps */
     struct watch link, upstream; /* the latter is -1 until it is attached */
-    struct timer linger;
+    struct timer linger, gathering;
 
     bool guest_ended, guest_gone; /* it has sent LINK_END; it has closed the link */
     bool shut, upstream_ended;    /* each way, the end has been passed on or queued */
     int broken;                   /* the upstream's error, to be told after its last data */
+    int pipes[LINK_PIPE_COUNT][2];
+    size_t pipe_count, splices;
+    uint64_t copied_bytes; /* from the upstream, not through the pipe */
     const char *unsent;
     size_t unsent_size, incoming_size;
     char outgoing[1 + EGRESS_DATA_MAX], incoming[1 + EGRESS_DATA_MAX];
 };
 
-/* `pump` is zeroed but for its first three fields. It takes the link. */
+/* `pump` is zeroed but for its first four fields. It takes the link. */
 void pump_start(struct pump *pump, int link);
 
 /* It takes the socket. With `announce` the link is sent LINK_CONNECTED. */

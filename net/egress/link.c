@@ -4,6 +4,7 @@
 #include "net/egress/broker.h"
 #include "net/egress/far_end.h"
 
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -12,11 +13,15 @@ enum {
     MAX_PARTS = 40, /* of one message; enough for the smallest packets to fill it */
 };
 
+#define PIPE_BUFFER ((uint64_t)EGRESS_PIPE_SLOTS * EGRESS_DATA_MAX)
 #define MEMORY_RETRY (20 * MILLISECOND)
 
 struct link {
     struct far_end end;
     struct watch watch;
+    struct channel_fds pipes;
+    size_t splices; /* those that are done */
+    size_t spliced; /* bytes in a pipe that come before the next message */
     bool sent_end, received_end;
     bool hung_up; /* the broker has closed its side, though messages may be left */
 };
@@ -36,6 +41,8 @@ static void destroy(struct link *self)
     struct net *net = self->end.socket->net;
     loop_unwatch(net->loop, &self->watch);
     close(self->watch.fd);
+    ledger_uncharge(net->ledger, self->pipes.count * PIPE_BUFFER);
+    channel_close_fds(&self->pipes);
     net->link_count--;
     ledger_uncharge(net->ledger, HOST_BUFFER);
     far_end_destroy(&self->end);
@@ -77,7 +84,7 @@ static void send_what_fits(struct link *self)
         self->hung_up = true;
 }
 
-/* Each of the next four returns 0, or -EPIPE when the link is over. */
+/* Each of the next five returns 0, or -EPIPE when the link is over. */
 
 static int fail(struct link *self, int error)
 {
@@ -85,12 +92,24 @@ static int fail(struct link *self, int error)
     return -EPIPE;
 }
 
-static int take_signal(struct link *self, const unsigned char *message, size_t size)
+static int take_signal(struct link *self, const unsigned char *message, size_t size, struct channel_fds *fds)
 {
     struct socket *socket = self->end.socket;
     bool dialling = socket->state == TCP_SYN_RECV;
     if (message[0] == LINK_CONNECTED && dialling) {
         tcp_establish(tcp_in(self));
+        return 0;
+    }
+    if (message[0] == LINK_PIPES && fds->count == LINK_PIPE_COUNT && !self->pipes.count) {
+        self->pipes = *fds;
+        fds->count = 0;
+        ledger_force_charge(socket->net->ledger, LINK_PIPE_COUNT * PIPE_BUFFER);
+        return 0;
+    }
+    if (message[0] == LINK_SPLICED && size == 1 + sizeof(uint32_t) && self->pipes.count) {
+        uint32_t count;
+        memcpy(&count, message + 1, sizeof count);
+        self->spliced = count;
         return 0;
     }
     if (message[0] == LINK_END && !dialling) {
@@ -101,6 +120,25 @@ static int take_signal(struct link *self, const unsigned char *message, size_t s
     return fail(self, message[0] == LINK_FAILED && size > 1 && message[1] ? message[1] : ECONNRESET);
 }
 
+static int receive_spliced(struct link *self)
+{
+    struct ledger *ledger = self->end.socket->net->ledger;
+    size_t most = ledger_room(ledger) > PIPE_BUFFER ? EGRESS_SPLICE_MAX : EGRESS_DATA_MAX;
+    struct packet *packet = packet_create(ledger, MIN(self->spliced, most));
+    if (!packet)
+        return -ENOMEM;
+    long size = read(self->pipes.fds[self->splices % LINK_PIPE_COUNT], packet->data, packet->capacity);
+    if (size <= 0) {
+        ledger_free(ledger, packet);
+        return fail(self, ECONNRESET);
+    }
+    packet->size = (size_t)size;
+    self->spliced -= packet->size;
+    self->splices += !self->spliced;
+    tcp_send_packet(tcp_in(self), packet);
+    return 0;
+}
+
 /* The message lands in the packet that the guest will read. -EAGAIN and -ENOMEM only mean "not now". */
 static int receive_message(struct link *self)
 {
@@ -108,7 +146,8 @@ static int receive_message(struct link *self)
     struct packet *packet = packet_create(ledger, 1 + EGRESS_DATA_MAX);
     if (!packet)
         return -ENOMEM;
-    long size = channel_receive(self->watch.fd, packet->data, packet->capacity, NULL, MSG_DONTWAIT);
+    CLEANUP(channel_close_fds) struct channel_fds fds = {0};
+    long size = channel_receive(self->watch.fd, packet->data, packet->capacity, &fds, MSG_DONTWAIT);
     bool open = self->end.socket->state != TCP_SYN_RECV && !self->received_end;
     if (size > 1 && packet->data[0] == LINK_DATA && open) {
         packet->size = (size_t)size;
@@ -118,7 +157,7 @@ static int receive_message(struct link *self)
     }
     int result = -EAGAIN;
     if (size > 0)
-        result = take_signal(self, (unsigned char *)packet->data, (size_t)size);
+        result = take_signal(self, (unsigned char *)packet->data, (size_t)size, &fds);
     else if (size != -EAGAIN)
         result = self->received_end ? -EPIPE : fail(self, ECONNRESET);
     ledger_free(ledger, packet);
@@ -135,8 +174,8 @@ static bool wants_input(struct link *self)
 
 static int receive_what_fits(struct link *self)
 {
-    for (unsigned count = 0; count < MESSAGES_PER_TURN && wants_input(self); count++) {
-        int result = receive_message(self);
+    for (unsigned count = 0; self->spliced || (count < MESSAGES_PER_TURN && wants_input(self)); count++) {
+        int result = self->spliced ? receive_spliced(self) : receive_message(self);
         if (result < 0)
             return result == -EAGAIN ? 0 : result;
     }
@@ -154,8 +193,8 @@ static void choose_events(struct link *self)
     if (self->end.socket->state == TCP_SYN_SENT)
         self->watch.events = 0;
     else
-        self->watch.events =
-            (short)(POLLHUP | (wants_input(self) ? POLLIN : 0) | (has_output(self) ? POLLOUT : 0));
+        self->watch.events = (short)(POLLHUP | (wants_input(self) ? POLLIN : 0) |
+                                     (has_output(self) || self->spliced ? POLLOUT : 0));
 }
 
 /* Sends what the guest wrote. Returns false if that was the last of the link. */

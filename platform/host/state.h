@@ -39,7 +39,7 @@ struct spinner {
     unsigned host_cpus;
     int guest_cpu; /* of the last call */
     int avoided_cpu;
-    unsigned calls_to_sit_out;
+    unsigned calls_to_sit_out, bulk;
     unsigned busy_checks; /* in a row */
     unsigned streak;      /* calls that came close together */
     nanoseconds last_call, last_load_check, retry_at, backoff, spent;

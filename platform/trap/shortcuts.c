@@ -1,5 +1,6 @@
 /* Inputs and outputs that travel in the mailbox, which is far cheaper than reaching in from outside. */
 #include "platform/host/state.h"
+#include "platform/trap/spinner.h"
 
 #include <string.h>
 
@@ -32,6 +33,8 @@ bool context_defer_write(struct context *context, guest_addr to, const void *fro
 {
     if (context->space->platform->backend != &trap_backend || context_running(context))
         return false;
+    if (size > WRITE_AREA_BYTES)
+        spinner_note_bulk(context->space->platform);
     if (context->trap.write_count == COUNT_OF(context->trap.writes) || size > WRITE_AREA_BYTES ||
         record_bytes(size) > WRITE_AREA_BYTES - context->trap.write_bytes)
         return false;

@@ -16,6 +16,9 @@
 
 enum { STREAK_TO_START = 2, CALLS_AFTER_HANDOFF = 16, BUSY_CHECKS_TO_STOP = 2, GUEST_SPINS = 8000 };
 
+/* Each bulk call adds its weight, and every call takes one away. */
+enum { BULK_WEIGHT = 8, BULK_TO_STOP = 32 };
+
 void spinner_init(struct platform *platform)
 {
     struct spinner *spinner = &platform->spinner;
@@ -40,6 +43,7 @@ void spinner_note_call(struct platform *platform, int cpu)
     nanoseconds now = monotonic_now();
     spinner->streak = now - spinner->last_call < CLOSE_CALLS ? spinner->streak + 1 : spinner->streak / 2;
     spinner->calls_to_sit_out -= spinner->calls_to_sit_out > 0;
+    spinner->bulk -= spinner->bulk > 0;
     spinner->last_call = now;
     spinner->guest_cpu = cpu;
 }
@@ -102,6 +106,14 @@ void spinner_note_handoff(struct platform *platform)
 {
     stop(platform);
     platform->spinner.calls_to_sit_out = CALLS_AFTER_HANDOFF;
+}
+
+void spinner_note_bulk(struct platform *platform)
+{
+    struct spinner *spinner = &platform->spinner;
+    spinner->bulk = MIN(spinner->bulk + BULK_WEIGHT, 2 * BULK_TO_STOP);
+    if (spinner->bulk > BULK_TO_STOP)
+        spinner_note_handoff(platform);
 }
 
 void spinner_wake(struct platform *platform, struct thread *thread)

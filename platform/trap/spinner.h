@@ -14,6 +14,10 @@ void spinner_note_call(struct platform *platform, int cpu);
 /* A blocked thread is about to run. Threads that take turns do best on one core, with the sentry. */
 void spinner_note_handoff(struct platform *platform);
 
+/* A call has moved so much data that its trip hardly counts. In a run of those, the spare core is better left
+ * to whoever produces the data. */
+void spinner_note_bulk(struct platform *platform);
+
 /* Answers a guest thread's ring: on this core, unless the sentry means to go on spinning here. */
 void spinner_wake(struct platform *platform, struct thread *thread);
 

@@ -1,6 +1,7 @@
 """A relayed connection behaves as TCP does, is counted, and can be capped."""
 
 import hashlib
+import random
 import select
 import socket
 import struct
@@ -144,6 +145,32 @@ def test_a_slow_reader_holds_the_server_back(internet):
     assert held.wait(30) and sent[0] < total // 4
     assert running.memory() < 32 * MIB
     assert running.finish("\n").ok() == f"{total}\n"
+
+
+@both_platforms
+def test_large_downloads_side_by_side_arrive_in_order(internet):
+    """There are more of them than the broker has pipes for, and the reader's pace varies."""
+    data = random.Random(1).randbytes(24 * MIB + 1)
+    internet.serve(9000, lambda peer: peer.sendall(data))
+    code = """
+        import hashlib, itertools, time
+        from concurrent.futures import ThreadPoolExecutor
+        from reach import dial
+
+        def download(_):
+            client, digest = dial("site.test", 9000), hashlib.sha256()
+            for step in itertools.count():
+                if not (piece := client.recv([1 << 20, 777, 70_000][step % 3])):
+                    return digest.hexdigest()
+                digest.update(piece)
+                time.sleep(0.02 if step % 50 == 49 else 0)
+
+        print(*ThreadPoolExecutor(3).map(download, range(4)))
+    """
+    done = internet.start(code, *ALLOW).finish()
+    assert done.ok().split() == [hashlib.sha256(data).hexdigest()] * 4
+    (connections,) = [entry for entry in done.report["allowed"] if entry["kind"] == "connect"]
+    assert connections["bytes_received"] == 4 * len(data)
 
 
 @both_platforms
