@@ -8,6 +8,7 @@ import queue
 import secrets
 import textwrap
 import threading
+import time
 from pathlib import Path
 
 import psutil
@@ -156,10 +157,13 @@ def test_an_ordinary_users_connector_is_closed_to_that_user(internet, glovebox):
     running.finish("\n").ok()
 
 
-def test_a_reply_that_comes_before_the_upload_ends_is_delivered(internet):
+@pytest.mark.parametrize("awaited", [b"POST", b"start"], ids=["at once", "once the upload has stalled"])
+def test_a_reply_that_comes_before_the_upload_ends_is_delivered(internet, awaited):
     def refuse(peer):
         with internet.tls.wrap_socket(peer, server_side=True) as secure:
-            secure.recv(1)
+            while awaited not in (secure.recv(1 << 16) or awaited):
+                pass
+            time.sleep(0.05 if awaited == b"start" else 0)
             secure.sendall(
                 b"HTTP/1.1 413 Too Large\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nno\r\n0\r\n\r\n"
             )

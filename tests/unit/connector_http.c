@@ -8,10 +8,10 @@
 
 static const char *parse(struct http_request *request, const char *text)
 {
-    static char head[HEAD_BYTES];
+    static char head[HEAD_BYTES + 1];
     size_t size = http_head_size(text, strlen(text));
     ck_assert_uint_eq(size, strlen(text));
-    return http_request_parse(request, memcpy(head, text, size), size);
+    return http_request_parse(request, memcpy(head, text, size + 1), size);
 }
 
 TEST(a_request_is_split_into_its_parts)

@@ -20,6 +20,7 @@ struct transfer {
     struct http_request *request;
     struct reply *reply;
     bool starved;  /* the upload is paused until the guest sends more */
+    bool heard;    /* the origin has sent something since the last wait */
     bool bad_body; /* the guest's fault, not the origin's */
     struct problem problem;
     char curl_error[CURL_ERROR_SIZE];
@@ -87,6 +88,7 @@ static size_t on_upload(char *out, size_t size, size_t count, void *state)
 static size_t on_header(char *line, size_t size, size_t count, void *state)
 {
     struct transfer *transfer = state;
+    transfer->heard = true;
     if (reply_add_line(transfer->reply, line, size * count) == 0)
         return size * count;
     (void)PROBLEM(&transfer->problem, "the head of its reply is malformed or too large");
@@ -97,6 +99,7 @@ static size_t on_header(char *line, size_t size, size_t count, void *state)
 static size_t on_body(char *data, size_t size, size_t count, void *state)
 {
     struct transfer *transfer = state;
+    transfer->heard = true;
     return reply_add_body(transfer->reply, data, size * count) < 0 ? 0 : size * count;
 }
 
@@ -188,6 +191,12 @@ static int set_request(struct transfer *transfer, struct curl_slist **headers)
     return 0;
 }
 
+static void resume_upload(struct transfer *transfer)
+{
+    transfer->starved = false;
+    curl_easy_pause(transfer->easy, CURLPAUSE_CONT);
+}
+
 /* libcurl can watch a descriptor only for input or output. An epoll set turns a hang-up into input. */
 static CURLcode drive(struct transfer *transfer, int watcher)
 {
@@ -196,6 +205,13 @@ static CURLcode drive(struct transfer *transfer, int watcher)
             const CURLMsg *done = curl_multi_info_read(transfer->multi, &running);
             return done ? done->data.result : CURLE_FAILED_INIT;
         }
+        /* An early reply may have ended the upload, and libcurl does not finish one that is paused. */
+        bool stale_pause = transfer->heard && transfer->starved;
+        transfer->heard = false;
+        if (stale_pause) {
+            resume_upload(transfer);
+            continue;
+        }
         struct epoll_event event = {.events = transfer->starved ? EPOLLIN : 0};
         struct curl_waitfd wait = {.fd = watcher, .events = CURL_WAIT_POLLIN};
         if (epoll_ctl(watcher, EPOLL_CTL_MOD, transfer->guest->fd, &event) < 0 ||
@@ -203,10 +219,8 @@ static CURLcode drive(struct transfer *transfer, int watcher)
             break;
         if (wait.revents && !transfer->starved)
             return CURLE_ABORTED_BY_CALLBACK;
-        if (wait.revents) {
-            transfer->starved = false;
-            curl_easy_pause(transfer->easy, CURLPAUSE_CONT);
-        }
+        if (wait.revents)
+            resume_upload(transfer);
     }
     return CURLE_OUT_OF_MEMORY;
 }
