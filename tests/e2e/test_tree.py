@@ -22,7 +22,8 @@ def test_random_calls_give_what_tmpfs_gives(glovebox):
 
 def test_many_files_descriptors_and_mappings_work(glovebox):
     """The program checks its own results. Its timings are the benchmark's business."""
-    done = {line.split("\t")[0] for line in glovebox.run(SCALE).ok().splitlines()}
+    output = glovebox.run(SCALE, "--timeout", "none", time_cap=300).ok()
+    done = {line.split("\t")[0] for line in output.splitlines()}
     assert done >= {"unlink in one folder, 100,000", "close in an epoll set, 10,000", "munmap, 30,000"}
 
 
