@@ -68,7 +68,7 @@ static nanoseconds time_to_fill(const struct kernel *kernel)
 static uint64_t sweep(struct budget *budget, uint64_t resident)
 {
     struct kernel *kernel = budget->kernel;
-    /* A sweep reads about 50 bytes' worth of page table a nanosecond. */
+    /* The last sweep's cost may be stale, so also guess a nanosecond for every 50 resident bytes. */
     bool hold =
         !budget->throttled && MAX(budget->sweep_cost, (nanoseconds)(resident / 50)) > time_to_fill(kernel);
     if (hold)
