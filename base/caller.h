@@ -18,6 +18,8 @@ struct caller_ops {
     void (*wake)(struct caller *caller);
     int (*yield)(struct caller *caller);
     void (*signal)(struct caller *caller, int number);
+    /* Optional. As `write`, with bytes that a host pipe already holds: they skip the sentry's memory. */
+    size_t (*fill)(struct caller *caller, guest_addr to, int pipe, size_t size);
 };
 
 struct caller {

@@ -102,3 +102,13 @@ long io_give_zeros(struct io *io, size_t size)
     }
     return (long)done;
 }
+
+size_t io_fill(struct io *io, int pipe, size_t size)
+{
+    if (io->local || !io->caller->ops->fill)
+        return 0;
+    size_t run = next_run(io, size);
+    size_t moved = io->caller->ops->fill(io->caller, io->current.base, pipe, run);
+    io_skip(io, moved);
+    return moved;
+}

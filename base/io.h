@@ -44,4 +44,8 @@ long io_take(struct io *io, void *to, size_t size);         /* from the buffer, 
 long io_give(struct io *io, const void *from, size_t size); /* into the buffer, for a read */
 long io_give_zeros(struct io *io, size_t size);
 
+/* Moves bytes that a host pipe already holds straight into the buffer, where that is possible. Returns how
+ * many, which may be none. */
+size_t io_fill(struct io *io, int pipe, size_t size);
+
 void io_skip(struct io *io, size_t size);

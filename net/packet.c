@@ -1,6 +1,10 @@
 #include "net/packet.h"
 
 #include <string.h>
+#include <unistd.h>
+
+/* Less than this is not worth a trip to a pipe. */
+enum { FETCH_STEP = 128 * KIB };
 
 struct packet *packet_create(struct ledger *ledger, size_t capacity)
 {
@@ -31,6 +35,44 @@ long packet_give(const struct packet *packet, struct message *message)
     return (long)(message->flags & MSG_TRUNC ? packet->size : size);
 }
 
+static size_t present(const struct packet *packet)
+{
+    return packet->size - packet->stream.absent;
+}
+
+int packet_fetch(struct packet *packet, size_t size)
+{
+    if (size <= present(packet))
+        return 0;
+    size_t step = MIN(MAX(size - present(packet), FETCH_STEP), packet->stream.absent);
+    long got = read(packet->stream.pipe, packet->data + present(packet), step);
+    packet->stream.absent -= (size_t)MAX(got, 0);
+    return size <= present(packet) ? 0 : -EIO;
+}
+
+static long give_fetched(struct packet *packet, size_t start, size_t size, struct message *message)
+{
+    TRY(packet_fetch(packet, start + size));
+    if (message->flags & MSG_TRUNC)
+        io_skip(&message->io, size);
+    else if (io_give(&message->io, packet->data + start, size) != (long)size)
+        return -EFAULT;
+    return (long)size;
+}
+
+long packet_give_run(struct packet *packet, size_t start, size_t size, struct message *message)
+{
+    size_t done = 0;
+    if (!(message->flags & (MSG_PEEK | MSG_TRUNC)) && start + size >= present(packet) + FETCH_STEP) {
+        done = (size_t)TRY(give_fetched(packet, start, present(packet) - start, message));
+        size_t moved = io_fill(&message->io, packet->stream.pipe, size - done);
+        packet->stream.absent -= moved;
+        done += moved;
+    }
+    long rest = give_fetched(packet, start + done, size - done, message);
+    return rest < 0 && !done ? rest : (long)done + MAX(rest, 0);
+}
+
 void packet_queue_add(struct packet_queue *queue, struct packet *packet)
 {
     packet->arrived = clock_read(CLOCK_REALTIME);
@@ -56,4 +98,15 @@ void packet_queue_clear(struct packet_queue *queue, struct ledger *ledger)
 {
     LIST_FOR_EACH(packet, &queue->packets, struct packet, link)
         packet_queue_drop(queue, packet, ledger);
+}
+
+int packet_queue_fetch(struct packet_queue *queue, struct ledger *ledger)
+{
+    int error = 0;
+    LIST_FOR_EACH(packet, &queue->packets, struct packet, link) {
+        error = error ? error : packet_fetch(packet, packet->size);
+        if (error)
+            packet_queue_drop(queue, packet, ledger);
+    }
+    return error;
 }

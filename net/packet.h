@@ -25,6 +25,10 @@ struct packet {
             int hop_limit, traffic_class;
             int coverage; /* the bytes, header included, under UDP-Lite's checksum; 0 for all */
         } inet;
+        struct {
+            size_t absent; /* the last bytes of the packet, which are still in `pipe` */
+            int pipe;      /* its link's */
+        } stream;
     };
     char data[];
 };
@@ -44,8 +48,20 @@ int packet_fill(struct packet *packet, struct io *io, size_t size);
 /* Receives a whole datagram, dropping what does not fit. Returns what the call returns. */
 long packet_give(const struct packet *packet, struct message *message);
 
+/* For a run of a stream. A pipe gives its bytes in order, so call these on a queue's packets in order. */
+
+/* Fetches absent bytes until `data` holds at least the first `size`. -EIO if the pipe lacks them. */
+int packet_fetch(struct packet *packet, size_t size);
+
+/* Receives `size` bytes from `start` on, as a call with these flags does, and returns how many. Without
+ * MSG_PEEK the caller must consume them. */
+long packet_give_run(struct packet *packet, size_t start, size_t size, struct message *message);
+
 void packet_queue_add(struct packet_queue *queue, struct packet *packet);
 void packet_queue_remove(struct packet_queue *queue, struct packet *packet);
+
+/* Fetches all that is absent from a stream's queue. On failure it ends the queue at the gap. */
+int packet_queue_fetch(struct packet_queue *queue, struct ledger *ledger);
 
 /* For packets that own nothing but their memory. */
 void packet_queue_drop(struct packet_queue *queue, struct packet *packet, struct ledger *ledger);

@@ -30,6 +30,17 @@ static long write_socket(struct file *file, struct io *io, int64_t *position)
     return result;
 }
 
+static size_t peek_socket(struct file *file, void *to, size_t capacity)
+{
+    struct socket *socket = socket_of(file);
+    return socket->ops->peek ? socket->ops->peek(socket, to, capacity) : 0;
+}
+
+static void consume_socket(struct file *file, size_t size)
+{
+    socket_of(file)->ops->consume(socket_of(file), size);
+}
+
 static long ioctl_socket(struct file *file, struct caller *caller, unsigned request, guest_addr argument)
 {
     struct socket *socket = socket_of(file);
@@ -75,6 +86,8 @@ static void release_socket(struct file *file)
 static const struct file_ops socket_file_ops = {
     .read = read_socket,
     .write = write_socket,
+    .peek = peek_socket,
+    .consume = consume_socket,
     .ioctl = ioctl_socket,
     .stat = stat_socket,
     .poll = poll_socket,

@@ -43,6 +43,10 @@ struct socket_ops {
     void (*backlog_shrank)(struct socket *socket);               /* with `listen` */
     int (*shutdown)(struct socket *socket, int how);             /* optional */
 
+    /* Optional. As in struct file_ops. */
+    size_t (*peek)(struct socket *socket, void *to, size_t capacity);
+    void (*consume)(struct socket *socket, size_t size);
+
     /* Optional. Adds what only the protocol knows. */
     void (*summarise)(struct socket *socket, struct socket_summary *summary);
 

@@ -120,6 +120,9 @@ int space_commit(struct space *space);
 size_t space_read(struct space *space, void *to, guest_addr from, size_t size);
 size_t space_write(struct space *space, guest_addr to, const void *from, size_t size);
 
+/* Has the mapper read from a non-blocking pipe into the space. Returns the bytes moved. */
+size_t space_fill(struct space *space, guest_addr to, int pipe, size_t size);
+
 /* Sets bit 0 of a byte for each resident page of a mapped range. */
 int space_residency(struct space *space, guest_addr start, size_t pages, unsigned char *resident);
 
@@ -219,6 +222,18 @@ void context_flush_writes(struct context *context);
 
 /* The same, and forgets the prefetched bytes. Call it before a direct write. */
 void context_settle(struct context *context);
+
+/* A loan is input that the thread may take by itself, with read or recv on `fd`, until the loan ends. Fill
+ * the room and lend it just before resuming, and end it before anything else looks at that input. */
+enum { LOAN_BYTES = 64 * KIB };
+
+struct loan_use {
+    size_t bytes, calls;
+};
+
+void *context_loan_room(struct context *context); /* NULL if there are no loans */
+void context_lend(struct context *context, int fd, size_t size);
+struct loan_use context_end_loan(struct context *context, size_t size);
 
 /* True if no thread of the context's space is running. */
 bool context_alone(const struct context *context);

@@ -6,6 +6,7 @@
 #include "fs/terminal.h"
 #include "platform/platform.h"
 #include "sentry/ipc/registry.h"
+#include "sentry/read_ahead.h"
 #include "sentry/signal/state.h"
 
 struct budget;
@@ -27,6 +28,7 @@ struct kernel {
     struct terminal *console; /* stands for the caller's terminal, or is NULL */
     struct session *session;
     struct budget *budget;
+    struct read_ahead read_ahead;
 
     struct tree tasks;     /* by thread id */
     struct tree processes; /* by process id, zombies too */

@@ -13,7 +13,6 @@
 #define LINGER (30 * SECOND)
 
 #define BYTES_BEFORE_PIPE (4 * MIB)
-#define GATHERING_TIME (1 * MILLISECOND)
 
 /* Messages moved each way before the loop's other work has its turn. */
 enum { BURST = 16 };
@@ -37,9 +36,9 @@ static void close_pipes(struct pump *pump)
 static void end(struct pump *pump, bool reset, bool failed)
 {
     timer_stop(pump->loop, &pump->linger);
-    timer_stop(pump->loop, &pump->gathering);
     loop_unwatch(pump->loop, &pump->link);
     loop_unwatch(pump->loop, &pump->upstream);
+    loop_unwatch(pump->loop, &pump->full_pipe);
     close(pump->link.fd);
     close_pipes(pump);
     if (reset && pump->upstream.fd >= 0)
@@ -145,26 +144,19 @@ static void offer_pipes(struct pump *pump)
         close_pipes(pump);
 }
 
-static void set_low_water(const struct pump *pump, int bytes)
+static void pipe_drained(struct watch *watch, short events);
+
+/* A full pipe is what holds back an upstream. */
+static bool await_pipe(struct pump *pump)
 {
-    setsockopt(pump->upstream.fd, SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes);
+    struct pollfd next = {.fd = pump->pipes[pump->splices % LINK_PIPE_COUNT][1], .events = POLLOUT};
+    if (!pump->pipe_count || poll(&next, 1, 0) != 0)
+        return false;
+    pump->full_pipe = (struct watch){next.fd, POLLOUT, pipe_drained};
+    loop_watch(pump->loop, &pump->full_pipe);
+    return true;
 }
 
-static void gathering_ended(struct timer *timer)
-{
-    set_low_water(CONTAINER_OF(timer, struct pump, gathering), 1);
-}
-
-/* Each wake-up runs through three processes, so a fast download is taken in large steps. */
-static void gather(struct pump *pump)
-{
-    if (timer_deadline(&pump->gathering) == NEVER)
-        set_low_water(pump, EGRESS_SPLICE_MAX);
-    pump->gathering.expired = gathering_ended;
-    timer_start(pump->loop, &pump->gathering, deadline_after(GATHERING_TIME));
-}
-
-/* -EAGAIN for a full pipe too. Then the bytes go the ordinary way, which is what holds back an upstream. */
 static long splice_upstream(struct pump *pump)
 {
     if (!pump->pipe_count)
@@ -184,8 +176,6 @@ static long splice_upstream(struct pump *pump)
     memcpy(pump->incoming + 1, &size, sizeof size);
     pump->splices++;
     queue(pump, LINK_SPLICED, sizeof size);
-    if (size >= EGRESS_DATA_MAX)
-        gather(pump);
     return size;
 }
 
@@ -203,6 +193,8 @@ static long copy_upstream(struct pump *pump)
 static int read_upstream(struct pump *pump)
 {
     long size = splice_upstream(pump);
+    if (size == -EAGAIN && !pump->broken && await_pipe(pump))
+        return -EAGAIN;
     /* A splice also stops at urgent data, so only a copy can tell the end of the stream. */
     if (size == -EAGAIN || size == 0)
         size = copy_upstream(pump);
@@ -225,6 +217,8 @@ static int step_inward(struct pump *pump)
 {
     if (pump->incoming_size)
         return write_guest(pump);
+    if (pump->full_pipe.events && !pump->broken)
+        return -EAGAIN;
     if (!pump->upstream_ended && !pump->guest_gone)
         return read_upstream(pump);
     return pump->broken ? pump->broken : -EAGAIN;
@@ -243,7 +237,8 @@ static void choose_events(struct pump *pump)
 {
     bool outward = !pump->broken && !pump->shut;
     bool writing = outward && (pump->unsent_size || pump->guest_ended);
-    bool reading = !pump->incoming_size && !pump->upstream_ended && !pump->guest_gone;
+    bool reading =
+        !pump->incoming_size && !pump->full_pipe.events && !pump->upstream_ended && !pump->guest_gone;
     pump->link.events =
         (short)((outward && !writing ? POLLIN : 0) | (pump->incoming_size || pump->broken ? POLLOUT : 0) |
                 (pump->guest_gone ? 0 : POLLHUP));
@@ -281,6 +276,14 @@ static void link_ready(struct watch *watch, short events)
 static void upstream_ready(struct watch *watch, short events)
 {
     move(CONTAINER_OF(watch, struct pump, upstream), events & ~POLLIN, events & ~POLLOUT);
+}
+
+static void pipe_drained(struct watch *watch, short events)
+{
+    struct pump *pump = CONTAINER_OF(watch, struct pump, full_pipe);
+    watch->events = 0;
+    loop_unwatch(pump->loop, watch);
+    move(pump, false, true);
 }
 
 void pump_start(struct pump *pump, int link)

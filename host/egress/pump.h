@@ -21,7 +21,8 @@ struct pump {
     struct traffic *traffic;
     size_t *pipes_in_use;        /* by all pumps */
     struct watch link, upstream; /* the latter is -1 until it is attached */
-    struct timer linger, gathering;
+    struct watch full_pipe;      /* the upstream waits while this one is watched */
+    struct timer linger;
 
     bool guest_ended, guest_gone; /* it has sent LINK_END; it has closed the link */
     bool shut, upstream_ended;    /* each way, the end has been passed on or queued */

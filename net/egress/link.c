@@ -20,8 +20,9 @@ struct link {
     struct far_end end;
     struct watch watch;
     struct channel_fds pipes;
-    size_t splices; /* those that are done */
-    size_t spliced; /* bytes in a pipe that come before the next message */
+    struct socket *reader; /* one reference, with the pipes: the guest's end, whose packets lie in them */
+    size_t splices;        /* those that are done */
+    size_t spliced;        /* bytes in a pipe that come before the next message */
     bool sent_end, received_end;
     bool hung_up; /* the broker has closed its side, though messages may be left */
 };
@@ -36,13 +37,22 @@ static struct tcp_socket *tcp_in(struct link *self)
     return tcp_of(self->end.socket);
 }
 
+static void close_pipes(struct link *self)
+{
+    if (!self->reader)
+        return;
+    tcp_fetch_all(self->reader);
+    ledger_uncharge(self->reader->net->ledger, LINK_PIPE_COUNT * PIPE_BUFFER);
+    channel_close_fds(&self->pipes);
+    socket_put(self->reader);
+}
+
 static void destroy(struct link *self)
 {
     struct net *net = self->end.socket->net;
     loop_unwatch(net->loop, &self->watch);
     close(self->watch.fd);
-    ledger_uncharge(net->ledger, self->pipes.count * PIPE_BUFFER);
-    channel_close_fds(&self->pipes);
+    close_pipes(self);
     net->link_count--;
     ledger_uncharge(net->ledger, HOST_BUFFER);
     far_end_destroy(&self->end);
@@ -65,7 +75,7 @@ static int send_message(struct link *self)
     }
     if (sendmsg(self->watch.fd, &header, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
         return -errno;
-    tcp_consume(tcp_in(self), size);
+    tcp_consume(self->end.socket, size);
     self->sent_end = kind == LINK_END;
     return 0;
 }
@@ -101,6 +111,9 @@ static int take_signal(struct link *self, const unsigned char *message, size_t s
         return 0;
     }
     if (message[0] == LINK_PIPES && fds->count == LINK_PIPE_COUNT && !self->pipes.count) {
+        if (!tcp_in(self)->peer)
+            return -EPIPE;
+        self->reader = socket_get(&tcp_in(self)->peer->inet.socket);
         self->pipes = *fds;
         fds->count = 0;
         ledger_force_charge(socket->net->ledger, LINK_PIPE_COUNT * PIPE_BUFFER);
@@ -127,12 +140,8 @@ static int receive_spliced(struct link *self)
     struct packet *packet = packet_create(ledger, MIN(self->spliced, most));
     if (!packet)
         return -ENOMEM;
-    long size = read(self->pipes.fds[self->splices % LINK_PIPE_COUNT], packet->data, packet->capacity);
-    if (size <= 0) {
-        ledger_free(ledger, packet);
-        return fail(self, ECONNRESET);
-    }
-    packet->size = (size_t)size;
+    packet->size = packet->stream.absent = packet->capacity;
+    packet->stream.pipe = self->pipes.fds[self->splices % LINK_PIPE_COUNT];
     self->spliced -= packet->size;
     self->splices += !self->spliced;
     tcp_send_packet(tcp_in(self), packet);

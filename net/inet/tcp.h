@@ -69,8 +69,13 @@ size_t tcp_unsent(const struct tcp_socket *self);
 /* Whether the peer has gone, or has shut both ways. */
 bool tcp_peer_refuses(const struct tcp_socket *self);
 
+/* Leaves none of the queued bytes in a link's pipes. */
+void tcp_fetch_all(struct socket *socket);
+
+size_t tcp_peek(struct socket *socket, void *to, size_t capacity);
+
 /* Drops bytes from the head of the queue. */
-void tcp_consume(struct tcp_socket *self, size_t size);
+void tcp_consume(struct socket *socket, size_t size);
 
 /* Takes over the packet, and queues it at the peer whether or not there is room. */
 void tcp_send_packet(struct tcp_socket *self, struct packet *packet);

@@ -44,9 +44,9 @@ static bool hides_byte(const struct tcp_socket *self, uint64_t offset)
     return at_urgent_byte(self, offset) && !self->inet.socket.settings.urgent_inline;
 }
 
-void tcp_consume(struct tcp_socket *self, size_t size)
+void tcp_consume(struct socket *socket, size_t size)
 {
-    struct socket *socket = &self->inet.socket;
+    struct tcp_socket *self = tcp_of(socket);
     self->consumed += size;
     if (self->urgent_offset < self->consumed)
         self->urgent = URGENT_NONE;
@@ -70,7 +70,7 @@ static void mark_urgent(struct tcp_socket *self)
 {
     struct socket *socket = &self->inet.socket;
     if (hides_byte(self, self->consumed))
-        tcp_consume(self, 1);
+        tcp_consume(socket, 1);
     const struct packet *last = LIST_LAST_OF(&socket->received.packets, struct packet, link);
     self->urgent = URGENT_WAITING;
     self->urgent_offset = self->consumed + socket->received.bytes - 1;
@@ -134,7 +134,7 @@ void tcp_send_packet(struct tcp_socket *self, struct packet *packet)
     struct packet *last = LIST_LAST_OF(&receiver->received.packets, struct packet, link);
     size_t size = packet_unread(packet);
     self->sent += size;
-    if (last && size <= last->capacity - last->size) {
+    if (last && size <= last->capacity - last->size && !packet->stream.absent) {
         memcpy(last->data + last->size, packet->data + packet->consumed, size);
         last->size += size;
         receiver->received.bytes += size;
@@ -204,7 +204,7 @@ static long receive_urgent(struct tcp_socket *self, struct message *message)
     return io_give(&message->io, &self->urgent_byte, 1);
 }
 
-/* Copies `size` queued bytes, starting `skip` bytes in. Returns how many whole runs it managed. */
+/* Copies `size` queued bytes, starting `skip` bytes in. Returns how many it managed. */
 static long copy_queued(struct socket *socket, struct message *message, size_t skip, size_t size)
 {
     size_t copied = 0;
@@ -213,12 +213,13 @@ static long copy_queued(struct socket *socket, struct message *message, size_t s
             break;
         size_t skipped = MIN(skip, packet_unread(packet));
         size_t part = MIN(size - copied, packet_unread(packet) - skipped);
-        if (message->flags & MSG_TRUNC)
-            io_skip(&message->io, part);
-        else if (io_give(&message->io, packet->data + packet->consumed + skipped, part) != (long)part)
-            return copied ? (long)copied : -EFAULT;
+        long given = packet_give_run(packet, packet->consumed + skipped, part, message);
+        if (given < 0)
+            return copied ? (long)copied : given;
         skip -= skipped;
-        copied += part;
+        copied += (size_t)given;
+        if ((size_t)given < part)
+            break;
     }
     return (long)copied;
 }
@@ -238,8 +239,23 @@ static long read_available(struct tcp_socket *self, struct message *message, uin
         copy_queued(socket, message, *offset - self->consumed, MIN(end - *offset, message->io.remaining));
     *offset += (uint64_t)MAX(copied, 0);
     if (!(message->flags & MSG_PEEK))
-        tcp_consume(self, *offset - self->consumed);
+        tcp_consume(socket, *offset - self->consumed);
     return copied;
+}
+
+void tcp_fetch_all(struct socket *socket)
+{
+    if (packet_queue_fetch(&socket->received, socket->net->ledger) < 0)
+        socket->error = ECONNRESET;
+}
+
+size_t tcp_peek(struct socket *socket, void *to, size_t capacity)
+{
+    if (tcp_of(socket)->urgent != URGENT_NONE)
+        return 0;
+    struct message message = {.io = io_local(NULL, to, capacity), .flags = MSG_PEEK};
+    long copied = copy_queued(socket, &message, 0, MIN(capacity, socket->received.bytes));
+    return (size_t)MAX(copied, 0);
 }
 
 /* With nothing queued: 1 to look again, 0 at the end of the stream, or an error. */
@@ -298,6 +314,8 @@ unsigned tcp_poll(struct socket *socket)
     size_t low_water = (size_t)MIN(socket->settings.low_water, socket->settings.receive_buffer);
     if (socket->received.bytes >= low_water + hides_byte(self, self->consumed))
         events |= READABLE;
+    else
+        tcp_fetch_all(socket); /* the pipes alone may never hold that much */
     if (self->urgent == URGENT_WAITING)
         events |= POLLPRI;
     if (socket->shut & SHUT_SEND || worth_writing(self))

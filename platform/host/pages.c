@@ -1,6 +1,7 @@
 /* Changing and reaching the memory of a space. */
 #include "base/panic.h"
 #include "platform/host/mapper.h"
+#include "platform/trap/spinner.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -84,6 +85,15 @@ size_t space_write(struct space *space, guest_addr to, const void *from, size_t 
         process_vm_writev(thread_id(&space->mapper), &local, 1, &remote, 1, 0) == (long)size)
         return size;
     long done = pwrite(space->handles[HANDLE_MEM], from, size, (off_t)to);
+    return (size_t)MAX(done, 0);
+}
+
+size_t space_fill(struct space *space, guest_addr to, int pipe, size_t size)
+{
+    check_range(space, to, size);
+    spinner_note_bulk(space->platform);
+    mapper_order(space, ORDER(SYS_read, (uint64_t)pipe, to, size));
+    long done = mapper_run(space);
     return (size_t)MAX(done, 0);
 }
 

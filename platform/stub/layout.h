@@ -34,7 +34,7 @@
 /* A slot. It starts with struct mailbox. */
 #define SLOT_VECTORS      0x1000
 #define SLOT_SIGNAL_STACK 0x4000
-#define SLOT_WINDOWS      0x10000 /* two, for prefetched input */
+#define SLOT_WINDOWS      0x10000 /* two, for prefetched input; between trips, a loan */
 #define SLOT_WRITES       0x20000 /* deferred writes: address, size, then the bytes padded to 16 */
 #define SLOT_BYTES        0x40000
 #define WINDOW_BYTES      0x8000
@@ -55,6 +55,7 @@
 #define BOX_EXCHANGE 416
 #define BOX_SELF     448
 #define BOX_KICKED   456
+#define BOX_LOAN     464
 #define BOX_STACK    512 /* the top of room for one word */
 
 /* A ucontext. */

@@ -157,6 +157,10 @@ stub_patched_entry:
     mov %r11, SAVED(FLAGS)
     cld
     movl $ENTRY_PATCHED, BOX(BOX_ENTRY)
+    cmp $__NR_read, %eax
+    je .Lloan
+    cmp $__NR_recvfrom, %eax
+    je .Lplain_receive
     cmp $__NR_futex, %eax
     jne .Lsyscall
     cmpl $0, BOARD(BOARD_ANSWERS)
@@ -166,41 +170,70 @@ stub_patched_entry:
  * doubtful, a bad address included, is left to the sentry. */
 .Lfutex:
     test $3, %dil
-    jnz .Lfutex_trip
+    jnz .Ltrip
     cmp $(FUTEX_WAKE | FUTEX_PRIVATE), %esi
     je .Lfutex_wake
     cmp $(FUTEX_WAIT | FUTEX_PRIVATE), %esi
     je 1f
     and $~FUTEX_REALTIME, %esi
     cmp $(FUTEX_WAIT_BITSET | FUTEX_PRIVATE), %esi
-    jne .Lfutex_trip
+    jne .Ltrip
     test %r9d, %r9d
-    jz .Lfutex_trip
+    jz .Ltrip
 1:  test %r10, %r10
     jz 2f
     cmpq $0, (%r10)
-    jl .Lfutex_trip
+    jl .Ltrip
     cmpq $1000000000, 8(%r10)
-    jae .Lfutex_trip
+    jae .Ltrip
 2:  cmp (%rdi), %edx
-    je .Lfutex_trip
+    je .Ltrip
     movq $-EAGAIN, SAVED(RAX)
     jmp .Lanswered
 .Lfutex_wake:
     lea .Lstart(%rip), %rax
     cmp %rax, %rdi
-    jae .Lfutex_trip
+    jae .Ltrip
     and $((SLEEPER_BUCKETS - 1) * 4), %edi
     lea BOARD(BOARD_SLEEPERS), %rax
     lock orl $0, -8(%rsp)           /* the guest's store to the word comes before this look */
     cmpl $0, (%rax, %rdi)
-    jne .Lfutex_trip
+    jne .Ltrip
     movq $0, SAVED(RAX)
 .Lanswered:
     movl $COMMAND_JUMP, BOX(BOX_COMMAND)
     jmp .Lleave
-.Lfutex_trip:
-    mov $__NR_futex, %eax
+
+/* A read that the loan can fill needs no trip. It counts only if the sentry has not ended the loan meanwhile. */
+.Lplain_receive:
+    mov %r10d, %ecx
+    or %r8, %rcx
+    jnz .Ltrip
+.Lloan:
+    mov BOX(BOX_LOAN), %rax
+    mov BOX(BOX_LOAN + 8), %ecx
+    sub %eax, %ecx
+    jbe .Ltrip
+    lea -1(%rdx), %rbx
+    cmp %rcx, %rbx
+    jae .Ltrip
+    cmp BOX(BOX_LOAN + 12), %edi
+    jne .Ltrip
+    mov %rsi, %rdi
+    mov %eax, %esi
+    add BOX(BOX_SELF), %rsi
+    add $SLOT_WINDOWS, %rsi
+    mov %rdx, %rcx
+    rep movsb
+    movabs $(1 << 32), %rcx
+    add %rax, %rcx
+    add %rdx, %rcx
+    lock cmpxchg %rcx, BOX(BOX_LOAN)
+    jne .Ltrip
+    mov %rdx, SAVED(RAX)
+    jmp .Lanswered
+.Ltrip:
+    mov SAVED(RAX), %eax
     jmp .Lsyscall
 
 /* The handler of SIGSYS, of faults and of the kick, on the slot's signal stack with the kick blocked. */
@@ -413,8 +446,8 @@ stub_signal_entry:
     lea .Lleave(%rip), %rbx
     if_within .Lleave, .Lleft, 2f
     ret
-1:  lea .Lfutex_trip(%rip), %rbx
-    if_within .Lfutex, .Lfutex_trip, 2f
+1:  lea .Ltrip(%rip), %rbx
+    if_within .Lfutex, .Ltrip, 2f
     lea .Lentered(%rip), %rbx
     if_within .Lprefetch, .Lprefetched, 2f
     lea .Lnext_write(%rip), %rbx

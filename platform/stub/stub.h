@@ -71,6 +71,11 @@ struct mailbox {
     } exchange;
     _Alignas(64) guest_addr self;
     uint64_t kicked;
+    struct {
+        _Atomic uint64_t used; /* the bytes taken, and in the upper half the calls that took them */
+        uint32_t size;
+        int32_t fd;
+    } loan;
     _Alignas(1024) char answer[2048]; /* where the mapper's calls put their results */
 };
 
@@ -104,6 +109,7 @@ SAME_PLACE(mailbox, siginfo, BOX_SIGINFO);
 SAME_PLACE(mailbox, exchange, BOX_EXCHANGE);
 SAME_PLACE(mailbox, self, BOX_SELF);
 SAME_PLACE(mailbox, kicked, BOX_KICKED);
+SAME_PLACE(mailbox, loan, BOX_LOAN);
 _Static_assert(sizeof(struct board) == BOARD_BYTES, "board");
 _Static_assert(sizeof(struct order_page) == PAGE_BYTES, "order page");
 _Static_assert(sizeof(struct mailbox) <= SLOT_VECTORS, "mailbox");

@@ -33,6 +33,7 @@ static const struct rule mapper[] = {
     ALLOW(madvise, "Choose what a fork copies", IS(2, MADV_WIPEONFORK)),
     ALLOW(madvise, "Choose what a fork copies", IS(2, MADV_KEEPONFORK)),
     ALLOW(mincore, "Find resident guest pages"),
+    ALLOW(read, "Move a download from the broker's pipe into guest memory"),
     ALLOW(clone, "Make a process, traced from birth", IS(0, PROCESS_CLONE_FLAGS)),
     ALLOW(clone, "Make a thread", MASKED(0, ~(uint64_t)CLONE_PTRACE, THREAD_CLONE_FLAGS)),
     ALLOW(write, "Introduce a new process to the broker", IS(0, CHANNEL_PROCESSES)),

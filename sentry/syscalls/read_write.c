@@ -73,7 +73,7 @@ static long move_vector(struct task *task, enum direction direction, int fd, gue
 
 long sys_read(struct task *task, int fd, guest_addr buffer, size_t size)
 {
-    return move_buffer(task, READING, fd, buffer, size, NULL);
+    return read_ahead_note(task, fd, move_buffer(task, READING, fd, buffer, size, NULL));
 }
 
 long sys_write(struct task *task, int fd, guest_addr buffer, size_t size)

@@ -64,7 +64,7 @@ long sys_recvfrom(struct task *task, int fd, guest_addr buffer, size_t size, int
     long received = TRY(socket_receive(socket, &message));
     if (address)
         TRY(socket_address_out(task, &message.address, address, address_size));
-    return received;
+    return address || flags ? received : read_ahead_note(task, fd, received);
 }
 
 /* A guest's struct msghdr with its segments, which `message.io` points into. */

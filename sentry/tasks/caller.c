@@ -58,6 +58,14 @@ static size_t write_memory(struct caller *caller, guest_addr to, const void *fro
     return write_direct(task, to, from, size);
 }
 
+static size_t fill_memory(struct caller *caller, guest_addr to, int pipe, size_t size)
+{
+    struct task *task = task_of(caller);
+    size = memory_accessible(task->memory, to, size, PROT_WRITE, NULL);
+    context_settle(task->context);
+    return size ? space_fill(task->memory->space, to, pipe, size) : 0;
+}
+
 static long read_string(struct caller *caller, char *to, guest_addr from, size_t capacity)
 {
     size_t step = STRING_STEP;
@@ -104,4 +112,4 @@ static void send_signal(struct caller *caller, int number)
 }
 
 const struct caller_ops task_caller_ops = {read_memory, write_memory, read_string, block,
-                                           wake,        yield,        send_signal};
+                                           wake,        yield,        send_signal, fill_memory};

@@ -12,6 +12,7 @@ static struct event run_guest(struct task *task)
 {
     struct event event;
     budget_note_running(task->kernel);
+    read_ahead_offer(task);
     context_resume(task->context);
     while (!context_take_event(task->context, &event))
         if (scheduler_await_context(&task->caller))

@@ -91,6 +91,7 @@ static void run_round(struct kernel *kernel)
         struct task *task = CONTAINER_OF(kernel->runnable.next, struct task, run_link);
         more = task != last;
         list_remove(&task->run_link);
+        read_ahead_end(&kernel->read_ahead);
         kernel->current = task;
         kernel->turn_ends = 0;
         fiber_enter(&task->fiber);

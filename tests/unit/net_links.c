@@ -4,6 +4,7 @@
 #include "tests/support/test.h"
 #include "tests/unit/support/broker.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 enum { PORT = 8443, PERIOD = 251 };
@@ -391,6 +392,81 @@ TEST(an_arrival_with_no_listener_is_reset)
     far = fake_broker_arrive(&broker, PORT);
     ck_assert_int_eq(hear(), 0);
     ck_assert_uint_eq(network->denials, 0);
+    finish();
+}
+END_TEST
+
+enum { SPLICE = 300000 };
+
+static int pipes[LINK_PIPE_COUNT][2];
+static unsigned char large[2 * SPLICE];
+
+/* Announces two splices of the pattern, of which only `size` bytes are really there. */
+static void splice_twice(size_t size)
+{
+    establish();
+    struct channel_fds fds = {.count = LINK_PIPE_COUNT};
+    for (size_t i = 0; i < sizeof large; i++)
+        large[i] = (unsigned char)(i % PERIOD);
+    for (size_t i = 0; i < LINK_PIPE_COUNT; i++) {
+        OK(pipe2(pipes[i], O_NONBLOCK));
+        OK(fcntl(pipes[i][1], F_SETPIPE_SZ, SPLICE));
+        OK(write(pipes[i][1], large + i * SPLICE, MIN(size - i * SPLICE, SPLICE)));
+        fds.fds[i] = pipes[i][0];
+    }
+    ck_assert_int_eq(channel_send(far, (unsigned char[]){LINK_PIPES}, 1, &fds, 0), 0);
+    for (size_t i = 0; i < LINK_PIPE_COUNT; i++)
+        TELL(LINK_SPLICED, SPLICE & 0xff, SPLICE >> 8 & 0xff, SPLICE >> 16, 0);
+    memset(large, 0, sizeof large);
+}
+
+static long receive_large(size_t size, int flags)
+{
+    struct message message = network_message(network, large, size);
+    message.io = io_guest(message.io.caller, (guest_addr)large, size);
+    message.flags |= flags;
+    return socket_receive(guest, &message);
+}
+
+TEST(spliced_bytes_keep_their_order_however_they_are_read)
+{
+    splice_twice(sizeof large);
+    TELL(LINK_DATA, sizeof large % PERIOD);
+    static const struct {
+        long size;
+        int flags;
+    } steps[] = {{5, 0}, {10, MSG_PEEK}, {290000, 0}, {20000, MSG_TRUNC}, {150000, MSG_PEEK}, {289996, 0}};
+    size_t offset = 0;
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        fake_broker_settle(&broker);
+        ck_assert_int_eq(receive_large((size_t)steps[i].size, steps[i].flags), steps[i].size);
+        if (steps[i].flags != MSG_TRUNC)
+            check_pattern(large, (size_t)steps[i].size, offset);
+        offset += steps[i].flags == MSG_PEEK ? 0 : (size_t)steps[i].size;
+    }
+    ck_assert_int_eq(receive(), -EAGAIN);
+    fake_broker_close(&broker);
+}
+END_TEST
+
+TEST(spliced_bytes_outlast_their_link)
+{
+    splice_twice(sizeof large);
+    TELL(LINK_END);
+    hang_up();
+    ck_assert_int_eq(receive_large(sizeof large, 0), sizeof large);
+    check_pattern(large, sizeof large, 0);
+    ck_assert_int_eq(receive(), 0);
+    finish();
+}
+END_TEST
+
+TEST(a_splice_that_falls_short_is_a_reset)
+{
+    splice_twice(sizeof large - 1);
+    hang_up();
+    ck_assert_int_eq(receive_large(sizeof large, 0), SPLICE);
+    ck_assert_int_eq(receive(), -ECONNRESET);
     finish();
 }
 END_TEST

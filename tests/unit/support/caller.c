@@ -3,6 +3,7 @@
 #include "base/config.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static size_t read_memory(struct caller *caller, void *to, guest_addr from, size_t size)
 {
@@ -18,6 +19,12 @@ static size_t write_memory(struct caller *caller, guest_addr to, const void *fro
         return 0;
     memcpy((void *)to, from, size);
     return size;
+}
+
+static size_t fill_memory(struct caller *caller, guest_addr to, int pipe, size_t size)
+{
+    long moved = read(pipe, (void *)to, size);
+    return (size_t)MAX(moved, 0);
 }
 
 static long read_string(struct caller *caller, char *to, guest_addr from, size_t capacity)
@@ -52,8 +59,8 @@ static void record_signal(struct caller *caller, int number)
 
 struct fake_caller fake_caller(void)
 {
-    static const struct caller_ops ops = {read_memory, write_memory, read_string,  block,
-                                          wake,        yield,        record_signal};
+    static const struct caller_ops ops = {read_memory, write_memory, read_string,   block,
+                                          wake,        yield,        record_signal, fill_memory};
     return (struct fake_caller){
         .caller = {.ops = &ops, .pid = 2, .uid = GUEST_UID, .gid = GUEST_GID, .file_size_limit = UINT64_MAX}};
 }
