@@ -130,6 +130,13 @@ class Glovebox:
         subprocess.run(command, input=text, text=True, check=True)
         return self.own(program)
 
+    def strict_host(self, restrictions):
+        """A `launcher` that takes things away, such as "namespaces,landlock". launcher.c lists them."""
+        launcher = self.guests / "launcher"
+        if not launcher.exists():
+            self.compile(Path(__file__).with_name("launcher.c"), "-lseccomp", name=launcher.name)
+        return [launcher, restrictions]
+
     def script(self, code):
         """The name of a script in `folder` with this text, or with this file's."""
         if isinstance(code, Path):

@@ -1,5 +1,4 @@
-/* Runs a command as a strict container would: launcher ptrace|namespaces|listener COMMAND...
- * The first two are forbidden to the command; the third holds the one seccomp listener that it may have. */
+/* Runs a command as a strict host or container would: launcher RESTRICTION[,RESTRICTION...] COMMAND... */
 #include <err.h>
 #include <errno.h>
 #include <sched.h>
@@ -22,19 +21,52 @@ static int forbid_namespaces(scmp_filter_ctx filter)
     return failed;
 }
 
-static int add_rules(scmp_filter_ctx filter, const char *mode)
+static int forbid_ptrace(scmp_filter_ctx filter)
 {
-    if (strcmp(mode, "ptrace") == 0)
-        return seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ptrace), 0);
-    if (strcmp(mode, "listener") == 0)
-        return seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(acct), 0);
-    return strcmp(mode, "namespaces") != 0 || forbid_namespaces(filter);
+    return seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ptrace), 0);
+}
+
+/* A process may have only one seccomp listener above it. */
+static int hold_listener(scmp_filter_ctx filter)
+{
+    return seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(acct), 0);
+}
+
+/* As in a kernel that was built without it. */
+static int remove_landlock(scmp_filter_ctx filter)
+{
+    return seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(landlock_create_ruleset), 0) ||
+           seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(landlock_add_rule), 0) ||
+           seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(landlock_restrict_self), 0);
+}
+
+static const struct {
+    const char *name;
+    int (*add_rules)(scmp_filter_ctx filter);
+} restrictions[] = {
+    {"namespaces", forbid_namespaces},
+    {"ptrace", forbid_ptrace},
+    {"listener", hold_listener},
+    {"landlock", remove_landlock},
+};
+
+static int add_restriction(scmp_filter_ctx filter, const char *name)
+{
+    for (size_t i = 0; i < sizeof restrictions / sizeof *restrictions; i++)
+        if (strcmp(name, restrictions[i].name) == 0)
+            return restrictions[i].add_rules(filter);
+    errx(99, "no restriction is named %s", name);
 }
 
 int main(int count, char **arguments)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-    if (count < 3 || !filter || add_rules(filter, arguments[1]) || seccomp_load(filter))
+    if (count < 3 || !filter)
+        errx(99, "usage: launcher RESTRICTION[,RESTRICTION...] COMMAND...");
+    for (char *list = arguments[1]; list;)
+        if (add_restriction(filter, strsep(&list, ",")))
+            errx(99, "could not build the filter");
+    if (seccomp_load(filter))
         errx(99, "could not install the filter");
 
     /* The listener closes at exec, so this process stays to hold it. */

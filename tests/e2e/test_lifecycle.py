@@ -37,10 +37,6 @@ def start_family(glovebox, **keywords):
     return running
 
 
-def strict_host(glovebox, mode):
-    return [glovebox.compile(Path(__file__).with_name("launcher.c"), "-lseccomp", name="launcher"), mode]
-
-
 @pytest.mark.parametrize(
     ("code", "status", "report"),
     [
@@ -130,7 +126,7 @@ def test_an_idle_sandbox_settles_into_using_no_cpu(glovebox):
 
 @both_users
 def test_a_host_that_forbids_ptrace_gets_one_line_and_nothing_runs(glovebox):
-    done = glovebox.run("print('ran')", launcher=strict_host(glovebox, "ptrace"))
+    done = glovebox.run("print('ran')", launcher=glovebox.strict_host("ptrace"))
     assert (done.status, done.stdout, done.report["status"]) == (125, "", "error")
     (message,) = done.stderr.splitlines()
     assert message.startswith("glovebox: ")
@@ -139,7 +135,7 @@ def test_a_host_that_forbids_ptrace_gets_one_line_and_nothing_runs(glovebox):
 
 @both_users
 def test_a_host_without_namespaces_or_clone3_is_enough(glovebox, platform):
-    done = glovebox.run(BUSY_FAMILY, launcher=strict_host(glovebox, "namespaces"))
+    done = glovebox.run(BUSY_FAMILY, launcher=glovebox.strict_host("namespaces"))
     assert done.ok() == "child\n"
     assert done.report["platform"] == platform
     assert "seccomp" in done.report["layers"]
@@ -162,14 +158,14 @@ def test_a_pid_namespace_that_kept_the_outer_proc_is_enough(glovebox, user):
 
 @both_users
 def test_killing_glovebox_ends_every_process_without_namespaces_too(glovebox):
-    running = start_family(glovebox, launcher=strict_host(glovebox, "namespaces"))
+    running = start_family(glovebox, launcher=glovebox.strict_host("namespaces"))
     (broker,) = running.descendants(generation=1)
     os.kill(broker, signal.SIGKILL)
     assert running.finish().status == 128 + signal.SIGKILL
 
 
 def test_a_host_that_holds_the_seccomp_listener_gets_the_ptrace_platform(glovebox):
-    done = glovebox.run(BUSY_FAMILY, launcher=strict_host(glovebox, "listener"))
+    done = glovebox.run(BUSY_FAMILY, launcher=glovebox.strict_host("listener"))
     assert done.ok() == "child\n"
     assert done.report["platform"] == "ptrace"
 
