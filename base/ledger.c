@@ -9,7 +9,7 @@
 /* What the allocator spends on a block besides its contents. */
 enum { BLOCK_OVERHEAD = 16 };
 
-static bool fits(struct ledger *ledger, uint64_t bytes)
+bool ledger_admits(struct ledger *ledger, uint64_t bytes)
 {
     if (bytes <= ledger_room(ledger))
         return true;
@@ -24,7 +24,7 @@ static uint64_t block_cost(void *memory)
 
 int ledger_charge(struct ledger *ledger, uint64_t bytes)
 {
-    if (!fits(ledger, bytes))
+    if (!ledger_admits(ledger, bytes))
         return -ENOMEM;
     ledger->charged += bytes;
     return 0;
@@ -44,7 +44,7 @@ void ledger_uncharge(struct ledger *ledger, uint64_t bytes)
 void *ledger_realloc(struct ledger *ledger, void *memory, size_t size)
 {
     uint64_t before = block_cost(memory);
-    if (size > before && !fits(ledger, size - before))
+    if (size > before && !ledger_admits(ledger, size - before))
         return NULL;
     void *moved = realloc(memory, MAX(size, 1));
     if (moved)
@@ -59,7 +59,7 @@ void *ledger_alloc_raw(struct ledger *ledger, size_t size)
 
 void *ledger_alloc(struct ledger *ledger, size_t size)
 {
-    void *memory = fits(ledger, size) ? calloc(1, MAX(size, 1)) : NULL;
+    void *memory = ledger_admits(ledger, size) ? calloc(1, MAX(size, 1)) : NULL;
     ledger->charged += block_cost(memory);
     return memory;
 }

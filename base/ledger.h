@@ -21,6 +21,9 @@ static inline uint64_t ledger_room(const struct ledger *ledger)
     return ledger->limit - MIN(ledger->limit, ledger_used(ledger));
 }
 
+/* Whether there is room. It counts a refusal, and charges nothing. */
+bool ledger_admits(struct ledger *ledger, uint64_t bytes);
+
 /* -ENOMEM past the limit. */
 int ledger_charge(struct ledger *ledger, uint64_t bytes);
 

@@ -9,9 +9,13 @@
 struct fiber {
     void *stack;
     void *saved, *resumer; /* stack pointers */
+    void (*run)(void *argument);
+    void *argument;
+    const void *resumer_stack; /* for ASan */
+    size_t resumer_size;
 };
 
-/* `run` never returns: it leaves for the last time instead. */
+/* `run` never returns: it leaves for the last time instead. The fiber must not be moved. */
 int fiber_create(struct fiber *fiber, void (*run)(void *argument), void *argument);
 void fiber_destroy(struct fiber *fiber);
 

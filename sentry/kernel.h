@@ -54,5 +54,18 @@ void kernel_stop(struct kernel *kernel, enum run_status status, int code);
 void kernel_fail(struct kernel *kernel, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Makes the file system, the network and the first task, once there are a session and a platform. */
+int kernel_build(struct kernel *kernel);
+
+/* Gives one turn to each task that is runnable now. */
+void kernel_run_round(struct kernel *kernel);
+
 /* Runs tasks until kernel_stop. */
 void kernel_run(struct kernel *kernel);
+
+/* Kills every task, runs each to its end, and removes every process. */
+void kernel_end_tasks(struct kernel *kernel);
+
+/* Undoes session_open and kernel_build, however far they came, and leaves the platform. The sentry exits
+ * instead, which is quicker; tests call this to show that nothing has leaked. */
+void kernel_destroy(struct kernel *kernel);

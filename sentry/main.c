@@ -1,17 +1,11 @@
 /* glovebox-sentry: the guest's kernel. The broker starts it with its channels open, and nothing else. */
-#include "base/channel.h"
 #include "net/net.h"
 #include "sentry/budget.h"
 #include "sentry/crash.h"
-#include "sentry/futex.h"
 #include "sentry/jail/filters.h"
 #include "sentry/jail/jail.h"
-#include "sentry/procfs/procfs.h"
-#include "sentry/rootfs.h"
 #include "sentry/session/session.h"
 #include "sentry/syscalls/dispatch.h"
-#include "sentry/tasks/clone.h"
-#include "sentry/tasks/jobs.h"
 #include "sentry/tasks/scheduler.h"
 
 #include <malloc.h>
@@ -62,39 +56,13 @@ static int build_walls(struct kernel *kernel, const struct host_facts *host, con
     return jail_seal(limits, &kernel->outcome.layers, problem);
 }
 
-static void note_denied(void *kernel, const char *kind, const char *target)
-{
-    session_note_denied(kernel, kind, target);
-}
-
-static int build_kernel(struct kernel *kernel)
-{
-    /* The sentry itself, as root. It has no guest memory, and nothing that it does here blocks. */
-    struct caller root = {.file_size_limit = UINT64_MAX};
-    TRY(budget_create(kernel));
-    TRY(futex_table_create(kernel));
-    TRY(fs_create(&kernel->ledger, &kernel->loop, CHANNEL_FILES, &kernel->fs));
-    TRY(net_create(&kernel->ledger, &kernel->loop, kernel->fs, note_denied, kernel, &kernel->net));
-    net_join_broker(kernel->net, CHANNEL_NETWORK, CHANNEL_ARRIVALS);
-    kernel->jobs = process_job_control;
-    TRY(rootfs_build(kernel, &root));
-    TRY(procfs_mount(kernel, &root));
-
-    struct file *streams[3];
-    TRY(session_prepare(kernel, streams));
-    int error = task_start_first(kernel, streams);
-    for (size_t i = 0; i < COUNT_OF(streams); i++)
-        file_put(streams[i]);
-    return error;
-}
-
 static void run(struct kernel *kernel, const struct host_facts *host)
 {
     const char *problem = NULL;
     int error = build_walls(kernel, host, &problem);
     if (!error) {
         problem = "cannot set up the sandbox";
-        error = build_kernel(kernel);
+        error = kernel_build(kernel);
     }
     if (error == -ENOMEM && kernel->ledger.refusals)
         kernel_stop(kernel, RUN_MEMORY_LIMIT, 0);

@@ -43,3 +43,8 @@ int ipc_check(const struct ipc_object *object, int wanted);
 
 /* IPC_SET, from a structure that starts with a struct ipc_perm. */
 int ipc_set(struct ipc_object *object, struct caller *caller, guest_addr in);
+
+struct kernel;
+
+/* IPC_RMID for every shared memory segment. */
+void segments_remove_all(struct kernel *kernel);

@@ -63,10 +63,7 @@ static struct mapping *create_past_the_limit(struct map *map, const struct exten
 
 struct mapping *mapping_create(struct map *map, const struct extent *extent)
 {
-    if (ledger_room(map->ledger) >= MAPPING_COST)
-        return create_past_the_limit(map, extent);
-    map->ledger->refusals++;
-    return NULL;
+    return ledger_admits(map->ledger, MAPPING_COST) ? create_past_the_limit(map, extent) : NULL;
 }
 
 void mapping_destroy(struct map *map, struct mapping *mapping)

@@ -66,3 +66,11 @@ bool originals_unchanged(struct session *session, const char *path, struct file 
            from_timespec(stat.st_mtim) == from_timespec(original->modified) &&
            hash_contents(session, file, &contents) == 0 && contents == original->contents;
 }
+
+void originals_clear(struct session *session)
+{
+    TREE_FOR_EACH(original, &session->originals, struct original, node) {
+        tree_remove(&session->originals, &original->node);
+        ledger_free(&session->kernel->ledger, original);
+    }
+}

@@ -8,3 +8,5 @@
 int originals_record(struct session *session, const char *path, struct file *file);
 
 bool originals_unchanged(struct session *session, const char *path, struct file *file);
+
+void originals_clear(struct session *session);

@@ -1,4 +1,5 @@
 #include "base/channel.h"
+#include "sentry/session/originals.h"
 #include "sentry/session/state.h"
 #include "sentry/session/streams.h"
 
@@ -207,4 +208,20 @@ void session_abort(struct kernel *kernel)
     session_send(kernel->session, (struct control_header){.kind = CONTROL_OUTCOME}, &kernel->outcome,
                  sizeof kernel->outcome);
     session_send(kernel->session, (struct control_header){.kind = CONTROL_DONE}, NULL, 0);
+}
+
+void session_destroy(struct kernel *kernel)
+{
+    struct session *session = TAKE(kernel->session);
+    if (!session)
+        return;
+    timer_stop(&kernel->loop, &session->trace_timer);
+    if (session->streams)
+        streams_destroy(session->streams);
+    if (session->context)
+        fs_context_put(session->context);
+    originals_clear(session);
+    free(session->strings);
+    free(session->string_lists);
+    free(session);
 }

@@ -25,3 +25,6 @@ void session_close(struct kernel *kernel);
 
 /* After a crash: sends kernel->outcome alone, as nothing else can be trusted. */
 void session_abort(struct kernel *kernel);
+
+/* Frees the session. No task or socket is left to hold a standard stream. */
+void session_destroy(struct kernel *kernel);

@@ -379,9 +379,17 @@ struct standard_streams *streams_create(struct kernel *kernel, int channel, stru
             files[kind] = &stream->file;
     }
     if (kernel->config.console.streams && open_console(all, files) < 0) {
-        loop_unwatch(&kernel->loop, &all->watch);
-        free(all);
+        for (int kind = STREAM_STDIN; kind <= STREAM_STDERR; kind++)
+            file_put(files[kind]);
+        streams_destroy(all);
         return NULL;
     }
     return all;
+}
+
+void streams_destroy(struct standard_streams *all)
+{
+    timer_stop(&all->kernel->loop, &all->flush_timer);
+    loop_unwatch(&all->kernel->loop, &all->watch);
+    free(all);
 }

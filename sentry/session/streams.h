@@ -13,3 +13,6 @@ struct standard_streams;
 struct standard_streams *streams_create(struct kernel *kernel, int channel, struct file *files[3]);
 
 void streams_flush(struct standard_streams *all);
+
+/* Its files have been closed. */
+void streams_destroy(struct standard_streams *all);

@@ -183,6 +183,12 @@ static void segment_remove(struct segment *segment)
     file_put(segment->file);
 }
 
+void segments_remove_all(struct kernel *kernel)
+{
+    TREE_FOR_EACH(segment, &kernel->segments.by_id, struct segment, object.id_node)
+        segment_remove(segment);
+}
+
 long sys_shmctl(struct task *task, int id, int command, guest_addr buffer)
 {
     if (command != IPC_STAT && command != IPC_SET && command != IPC_RMID)

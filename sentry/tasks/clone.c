@@ -90,6 +90,15 @@ static void inherit(struct task *task, struct task *creator, const struct clone_
         (void)task_write_now(creator, request->parent_tid, &task->tid, sizeof task->tid);
 }
 
+/* For a task that was never started. Its process goes too, unless that is `kept`. */
+static void discard(struct task *task, const struct process *kept)
+{
+    task_release(task);
+    if (task->process && task->process != kept)
+        process_discard(task->process);
+    task_free(task);
+}
+
 long task_clone(struct task *creator, const struct clone_request *request)
 {
     struct kernel *kernel = creator->kernel;
@@ -108,10 +117,7 @@ long task_clone(struct task *creator, const struct clone_request *request)
         return -ENOMEM;
     int error = build(task, creator, request, vectors);
     if (error) {
-        task_release(task);
-        if (task->process && task->process != creator->process)
-            process_discard(task->process);
-        task_free(task);
+        discard(task, creator->process);
         return error;
     }
     inherit(task, creator, request);
@@ -126,7 +132,6 @@ long task_clone(struct task *creator, const struct clone_request *request)
     return tid;
 }
 
-/* A failure ends the sandbox, so nothing is undone. */
 int task_start_first(struct kernel *kernel, struct file *const streams[3])
 {
     TRY(init_create(kernel));
@@ -134,11 +139,14 @@ int task_start_first(struct kernel *kernel, struct file *const streams[3])
     struct task *task = task_allocate(kernel, pid);
     if (!task)
         return -ENOMEM;
-    task->process = kernel->first_process = process_allocate(kernel, pid, NULL, false);
+    task->process = process_allocate(kernel, pid, NULL, false);
     task->files = fdtable_create(&kernel->ledger);
     task->fs = fs_context_create(kernel->fs);
-    if (!task->process || !task->files || !task->fs)
+    if (!task->process || !task->files || !task->fs) {
+        discard(task, NULL);
         return -ENOMEM;
+    }
+    kernel->first_process = task->process;
     signal_task_init(task, NULL, false);
     task_start(task, task->process);
     if (kernel->console)

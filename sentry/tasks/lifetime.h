@@ -8,6 +8,7 @@ int ids_choose(struct kernel *kernel);
 
 /* Makes the process with INIT_PID, which --pids does not count. */
 int init_create(struct kernel *kernel);
+void init_destroy(struct kernel *kernel); /* if there is one */
 
 /* A task with a fiber and nothing else. It goes to task_start, or to task_release and task_free. */
 struct task *task_allocate(struct kernel *kernel, int tid);

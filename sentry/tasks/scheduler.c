@@ -83,8 +83,8 @@ nanoseconds task_deadline(struct task *task, nanoseconds timeout)
     return task->restart_deadline;
 }
 
-/* Runs those that are runnable now. Any that they wake wait for the next round. */
-static void run_round(struct kernel *kernel)
+/* Any task that they wake waits for the next round. */
+void kernel_run_round(struct kernel *kernel)
 {
     const struct task *last = LIST_LAST_OF(&kernel->runnable, struct task, run_link);
     for (bool more = last != NULL; more && !kernel->stopping;) {
@@ -105,6 +105,24 @@ void kernel_run(struct kernel *kernel)
 {
     while (!kernel->stopping) {
         platform_poll(kernel->platform, list_empty(&kernel->runnable));
-        run_round(kernel);
+        kernel_run_round(kernel);
     }
+}
+
+void kernel_end_tasks(struct kernel *kernel)
+{
+    struct outcome outcome = kernel->outcome;
+    while (kernel->tasks.count > 1) {
+        TREE_FOR_EACH(process, &kernel->processes, struct process, node)
+            if (process->pid != INIT_PID)
+                process_exit(process, SIGKILL);
+        platform_poll(kernel->platform, list_empty(&kernel->runnable));
+        kernel->stopping = false;
+        kernel_run_round(kernel);
+    }
+    kernel->stopping = true;
+    kernel->outcome = outcome;
+    if (kernel->first_process)
+        process_reap(TAKE(kernel->first_process));
+    init_destroy(kernel);
 }

@@ -115,6 +115,17 @@ int init_create(struct kernel *kernel)
     return 0;
 }
 
+void init_destroy(struct kernel *kernel)
+{
+    struct task *task = task_find(kernel, INIT_PID);
+    if (!task)
+        return;
+    tree_remove(&kernel->tasks, &task->node);
+    tree_remove(&kernel->processes, &task->process->node);
+    process_discard(task->process);
+    ledger_free(&kernel->ledger, task);
+}
+
 void task_release(struct task *task)
 {
     if (task->context)
