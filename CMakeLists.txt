@@ -3,6 +3,7 @@ project(glovebox VERSION 0.1.0 LANGUAGES C ASM)
 
 option(GLOVEBOX_TESTS "Build the tests and the benchmark's programs" ON)
 option(GLOVEBOX_SANITIZE "Build only the unit tests, with ASan and UBSan" OFF)
+option(GLOVEBOX_FUZZ "Build only the fuzz targets, with clang's libFuzzer, ASan and UBSan" OFF)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   message(FATAL_ERROR "Glovebox runs on x86-64 Linux only")
@@ -19,6 +20,12 @@ add_compile_options(
   -Wall -Wextra -Werror -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter
   -fPIE -fstack-protector-strong -fstack-clash-protection -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack)
+if(GLOVEBOX_FUZZ)
+  set(GLOVEBOX_SANITIZE ON)
+  # gcc checks shadowing and initializers; clang's versions object to more than is wrong.
+  add_compile_options(-fsanitize=fuzzer-no-link -gline-tables-only -Wno-shadow -Wno-missing-field-initializers
+    -Wno-unused-command-line-argument)
+endif()
 if(GLOVEBOX_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)

@@ -1,3 +1,8 @@
+add_subdirectory(fuzz)
+if(GLOVEBOX_FUZZ)
+  return()
+endif()
+
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
 add_library(test_main OBJECT support/main.c)

@@ -1,6 +1,6 @@
 """Runs the built tests on every core, and ends with one line of totals. `./dev test` builds and calls it.
 
-Tests are named unit/NAME, sanitized/NAME, syscalls/NAME and e2e/NAME, after their files."""
+Tests are named unit/NAME, sanitized/NAME, syscalls/NAME, fuzz/NAME and e2e/NAME, after their files."""
 
 import argparse
 import os
@@ -19,6 +19,7 @@ from xml.etree import ElementTree
 
 sys.path.insert(0, str(Path(__file__).resolve().parent / "e2e"))
 
+import fuzzing
 from harness import BUILD, PLATFORMS, PYTHON, ROOT, ordinary_identity, stage_programs
 from isolation import namespaces
 from supervised import Supervised
@@ -111,7 +112,16 @@ def syscall_job(name, stage, ways):
     return judge(name, started, {way: run_syscall_program(stage, program, way) for way in ways})
 
 
+def fuzz_job(name):
+    started = time.monotonic()
+    trouble, output = fuzzing.fuzz_briefly(Path(name).name)
+    outcome = Outcome({"no_finding": trouble}, output="\n".join(fuzzing.report(output)[:40]))
+    return judge(name, started, {"linux": outcome})
+
+
 def check_jobs(stage, ways):
+    for target in fuzzing.TARGETS:
+        yield f"fuzz/{target}", partial(fuzz_job, f"fuzz/{target}")
     for source in sorted(ROOT.glob("tests/syscalls/*.c")):
         name = f"syscalls/{source.stem}"
         yield name, partial(syscall_job, name, stage, ways)

@@ -136,7 +136,7 @@ long sys_shmdt(struct task *task, guest_addr address)
     if (!piece)
         return -EINVAL;
     struct segment *segment = segment_behind(piece);
-    AUTO_FILE file = file_get(segment->file);
+    AUTO_FILE file __attribute__((unused)) = file_get(segment->file);
     guest_addr end = address + PAGE_UP(segment->size);
     while (piece) {
         guest_addr next = piece->end;
