@@ -4,6 +4,7 @@
 #include "host/broker/sink.h"
 #include "host/cli/messages.h"
 #include "host/cli/options.h"
+#include "host/doctor/doctor.h"
 #include "host/job/terminal.h"
 
 #include <fcntl.h>
@@ -111,32 +112,29 @@ static void write_report(int fd, const char *path, struct run_result *result)
         note_report_error(path, -error, &result->problem);
 }
 
-static int print_information(enum action action)
+/* Gives `status`, unless the output was lost. */
+static int finish_output(int status)
 {
-    if (action == ACTION_HELP)
-        options_print_help(stdout);
-    else
-        puts("glovebox " GLOVEBOX_VERSION);
-    if (!fflush(stdout))
-        return EXIT_SUCCESS;
+    if (!fflush(stdout) && !ferror(stdout))
+        return status;
     say("cannot write standard output: %s", strerror(errno));
     return STATUS_FAILED;
 }
 
-int main(int count, char **words)
+static int command_help(char *const *words);
+
+static int command_run(char *const *words)
 {
     static struct run_result result;
-    fill_closed_streams();
     CLEANUP(request_free) struct request request = request_create();
-    int action = options_parse(count ? words + 1 : words, &request, &result.problem);
-    if (action == ACTION_HELP || action == ACTION_VERSION)
-        return print_information(action);
+    int action = options_parse(words, &request, &result.problem);
+    if (action == ACTION_HELP)
+        return command_help(words);
 
     if (action == ACTION_RUN)
         request_note_terminal(&request, standard_streams);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    signal(SIGCHLD, SIG_DFL);
     result.outcome.platform = request.platform;
     AUTO_FD report = request.report ? open_report(request.report, &result.problem) : -1;
     if (!result.problem.status)
@@ -148,4 +146,69 @@ int main(int count, char **words)
     say_how_it_ended(&result, &limits);
     result_free(&result);
     return result_exit_status(&result);
+}
+
+static int command_doctor(char *const *words)
+{
+    bool json = false;
+    while (*++words) {
+        if (asks_for_help(*words))
+            return command_help(words);
+        json = !strcmp(*words, "--json");
+        if (!json) {
+            say("doctor takes only --json, not '%s'", *words);
+            return STATUS_FAILED;
+        }
+    }
+    struct problem problem = {0};
+    int can_run = doctor_examine(stdout, json, &problem);
+    if (can_run < 0)
+        say("%s", problem.message);
+    return finish_output(can_run > 0 ? EXIT_SUCCESS : STATUS_FAILED);
+}
+
+static int command_version(char *const *words)
+{
+    puts("glovebox " GLOVEBOX_VERSION);
+    return finish_output(EXIT_SUCCESS);
+}
+
+static const struct command {
+    const char *name;
+    int (*main)(char *const *words); /* they start at the command's name; gives the exit status */
+    const char *usage;               /* NULL keeps it out of the help */
+} commands[] = {
+    {"run", command_run, "run  [OPTIONS] [SCRIPT.py | - | -c CODE | -m MODULE] [ARG...]"},
+    {"exec", command_run, "exec [OPTIONS] -- PROGRAM [ARG...]"},
+    {"doctor", command_doctor, "doctor [--json]"},
+    {"--help", command_help, "--help | --version"},
+    {"-h", command_help, NULL},
+    {"help", command_help, NULL},
+    {"--version", command_version, NULL},
+};
+
+static int command_help(char *const *words)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (commands[i].usage)
+            printf("%-6s glovebox %s\n", i ? "" : "Usage:", commands[i].usage);
+    puts("\nRuns untrusted Python, or any program, on a kernel of its own. It has no\n"
+         "network but the names that you allow. doctor shows what this host offers.\n");
+    options_print_help(stdout);
+    return finish_output(EXIT_SUCCESS);
+}
+
+int main(int count, char **words)
+{
+    fill_closed_streams();
+    signal(SIGCHLD, SIG_DFL);
+    if (count < 2) {
+        say("a command is needed, such as run or exec; see glovebox --help");
+        return STATUS_FAILED;
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (!strcmp(words[1], commands[i].name))
+            return commands[i].main(words + 1);
+    say("unknown command %s; see glovebox --help", words[1]);
+    return STATUS_FAILED;
 }

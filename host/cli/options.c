@@ -54,13 +54,7 @@ static const struct option_row option_rows[] = {
 
 void options_print_help(FILE *stream)
 {
-    fputs("Usage: glovebox run  [OPTIONS] [SCRIPT.py | - | -c CODE | -m MODULE] [ARG...]\n"
-          "       glovebox exec [OPTIONS] -- PROGRAM [ARG...]\n"
-          "       glovebox --help | --version\n\n"
-          "Runs untrusted Python, or any program, on a kernel of its own. It has no\n"
-          "network but the names that you allow.\n\n"
-          "Options, with their defaults:\n",
-          stream);
+    fputs("Options, with their defaults:\n", stream);
     for (size_t i = 0; i < COUNT_OF(option_rows); i++) {
         const struct option_row *row = &option_rows[i];
         fprintf(stream, "  %s %-*s%s\n", row->name, 23 - (int)strlen(row->name), row->placeholder, row->help);
@@ -153,7 +147,7 @@ static char *const *parse_option(char *const *words, struct request *request, st
     return words;
 }
 
-static bool asks_for_help(const char *word)
+bool asks_for_help(const char *word)
 {
     return !strcmp(word, "--help") || !strcmp(word, "-h");
 }
@@ -194,17 +188,7 @@ static int parse_command(char *const *words, struct request *request, struct pro
 
 int options_parse(char *const *words, struct request *request, struct problem *problem)
 {
-    const char *command = *words++;
-    if (!command)
-        return PROBLEM(problem, "a command is needed, run or exec; see glovebox --help");
-    if (asks_for_help(command) || !strcmp(command, "help"))
-        return ACTION_HELP;
-    if (!strcmp(command, "--version"))
-        return ACTION_VERSION;
-    if (strcmp(command, "run") != 0 && strcmp(command, "exec") != 0)
-        return PROBLEM(problem, "unknown command %s; the commands are run and exec", command);
-
-    request->source = strcmp(command, "run") ? SOURCE_PROGRAM : SOURCE_SCRIPT;
+    request->source = strcmp(*words++, "run") ? SOURCE_PROGRAM : SOURCE_SCRIPT;
     while (is_option(*words, request->source)) {
         if (asks_for_help(*words))
             return ACTION_HELP;

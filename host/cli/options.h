@@ -6,10 +6,11 @@
 
 #include <stdio.h>
 
-enum action { ACTION_RUN, ACTION_HELP, ACTION_VERSION };
+enum action { ACTION_RUN, ACTION_HELP };
 
-/* `words` is NULL-terminated, and starts after the program's name. Gives an action, or -1. Options after
+/* `words` is NULL-terminated, and starts at `run` or `exec`. Gives an action, or -1. Options after
  * a bad one are still read, so that a report can be written. */
 int options_parse(char *const *words, struct request *request, struct problem *problem);
 
+bool asks_for_help(const char *word);
 void options_print_help(FILE *stream);

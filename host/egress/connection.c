@@ -65,11 +65,12 @@ static void remember_name(struct connection *connection, const char *name)
 static bool judge(void *state, const char *name)
 {
     struct connection *connection = state;
-    bool allowed = policy_allows(connection->gateway->setup->policy, name, connection->port);
+    const struct policy *policy = connection->gateway->setup->policy;
+    bool allowed = policy_allows(policy, name, connection->port);
     if (allowed)
         remember_name(connection, name);
     else
-        record_missing_rule(connection->gateway->record, name, connection->port);
+        record_refusal(connection->gateway->record, policy, name, connection->port);
     return allowed;
 }
 
@@ -212,7 +213,7 @@ void connections_review(struct gateway *gateway)
         if (!name)
             continue;
         tally_add(gateway->denied, "connect", record_target(name, connection->port).text, 1);
-        record_missing_rule(gateway->record, name, connection->port);
+        record_refusal(gateway->record, gateway->setup->policy, name, connection->port);
         pump_abort(&connection->pump, connection->pump.upstream.fd < 0 ? -EACCES : -ECONNRESET);
     }
 }

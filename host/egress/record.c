@@ -28,8 +28,15 @@ void record_hint(struct egress_record *record, const char *format, ...)
     va_end(arguments);
 }
 
-void record_missing_rule(struct egress_record *record, const char *name, uint16_t port)
+void record_refusal(struct egress_record *record, const struct policy *policy, const char *name,
+                    uint16_t port)
 {
+    const char *denier = policy_denying_rule(policy, name, port);
+    if (denier) {
+        record_hint(record, "the network policy denied %s by its deny rule for %s; see the --policy file",
+                    record_target(name, port).text, denier);
+        return;
+    }
     bool usual = !port || port == HTTP_PORT || port == HTTPS_PORT;
     const char *preset = usual ? preset_for(name) : NULL;
     struct target_text rule = record_target(name, usual ? 0 : port);

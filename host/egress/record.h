@@ -4,6 +4,8 @@
 #include "base/egress.h"
 #include "base/tally.h"
 
+struct policy;
+
 struct traffic {
     uint64_t failed, sent, received;
 };
@@ -27,5 +29,7 @@ struct traffic *record_allowed(struct egress_record *record, const char *kind, c
 
 void record_hint(struct egress_record *record, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Hints at the rule that would allow the name. The port is 0 if it is not known. */
-void record_missing_rule(struct egress_record *record, const char *name, uint16_t port);
+/* Hints at the rule that denied the name, or else at one that would allow it. The port is 0 if it is not
+ * known. */
+void record_refusal(struct egress_record *record, const struct policy *policy, const char *name,
+                    uint16_t port);

@@ -50,7 +50,7 @@ static int admit(struct gateway *gateway, const char *text, uint16_t port, char 
         return 0;
     tally_add(gateway->denied, port ? "connect" : "dns", record_target(is_name ? name : text, port).text, 1);
     if (is_name && !is_connector)
-        record_missing_rule(gateway->record, name, port);
+        record_refusal(gateway->record, setup->policy, name, port);
     return -EACCES;
 }
 

@@ -17,22 +17,24 @@ const char *without_secrets(const char *text)
     return strpbrk(text + (text[0] == '@'), "@/?") ? "..." : text;
 }
 
-/* An IPv4 or IPv6 address, with any port, zone or prefix length. */
-static bool is_address(const char *text)
+/* The length of the IPv4 or IPv6 address that comes before any port, zone or prefix length, or 0. */
+static size_t address_length(const char *text)
 {
     char bare[INET6_ADDRSTRLEN];
     struct in6_addr address;
     const char *start = text + (text[0] == '[');
     snprintf(bare, sizeof bare, "%.*s", (int)strcspn(start, "]%/"), start);
-    return inet_pton(AF_INET6, bare, &address) == 1 || name_is_numeric(text, strcspn(text, ":/"));
+    if (inet_pton(AF_INET6, bare, &address) == 1)
+        return (size_t)(start - text) + strlen(bare) + (start[strlen(bare)] == ']');
+    return name_is_numeric(text, strcspn(text, ":/")) ? strcspn(text, ":/") : 0;
 }
 
-static int refuse_address(const char *place, struct problem *problem)
+static int refuse_address(const char *text, const char *place, struct problem *problem)
 {
     return PROBLEM(problem,
-                   "%s: a rule takes a name, not an address; allow a name, and pin it to the address with "
-                   "--resolve NAME=ADDRESS",
-                   place);
+                   "%s: a rule takes a name, not an address such as '%.*s'; allow a name, and pin it to the "
+                   "address with --resolve NAME=ADDRESS",
+                   place, (int)MIN(address_length(text), 300), text);
 }
 
 static int refuse_url(const char *text, const char *place, struct problem *problem)
@@ -47,8 +49,8 @@ static int refuse_url(const char *text, const char *place, struct problem *probl
     bool certain = !at_sign || at_sign < end;
     if (certain && at_sign)
         host = at_sign + 1;
-    if (certain && is_address(host))
-        return refuse_address(place, problem);
+    if (certain && address_length(host))
+        return refuse_address(host, place, problem);
     const char *colon = certain ? memchr(host, ':', end - host) : NULL;
     uint16_t number = colon ? port_from_text(colon + 1, end - colon - 1) : 0;
     if (!certain || (colon && !number) || !name_normalise(host, (colon ? colon : end) - host, name))
@@ -70,8 +72,8 @@ static int refuse_other_forms(const char *text, const char *place, struct proble
         return PROBLEM(problem, "%s: a preset is not a domain; write it as {\"include\": \"pypi\"}", place);
     if (strpbrk(text, "@/?"))
         return refuse_url(text, place, problem);
-    if (is_address(text))
-        return refuse_address(place, problem);
+    if (address_length(text))
+        return refuse_address(text, place, problem);
     for (const char *at = text; *at; at++)
         if ((uint8_t)*at >= 0x80)
             return PROBLEM(problem,

@@ -11,6 +11,8 @@ struct policy {
     char *json;
 };
 
+static const uint16_t web_ports[] = {80, 443};
+
 static int add_option(struct rules *rules, const char *option, const char *place, struct problem *problem)
 {
     AUTO_FREE char *copy = strdup(option);
@@ -80,7 +82,6 @@ void policy_free(struct policy *policy)
 
 bool policy_allows(const struct policy *policy, const char *name, uint16_t port)
 {
-    static const uint16_t web_ports[] = {80, 443};
     uint64_t denied[(UINT16_MAX + 1) / 64] = {0}; /* by the stronger rules so far */
     for (size_t index = 0; index < policy->rules.count; index++) {
         const struct rule *rule = &policy->rules.items[index];
@@ -99,6 +100,37 @@ bool policy_allows(const struct policy *policy, const char *name, uint16_t port)
         }
     }
     return false;
+}
+
+static bool names_port(const struct rule *rule, uint16_t port)
+{
+    for (size_t index = 0; index < rule->port_count; index++)
+        if (rule->ports[index] == port)
+            return true;
+    return false;
+}
+
+/* One that some rule would allow for the name, or 0. */
+static uint16_t port_on_offer(const struct policy *policy, const char *name)
+{
+    for (size_t index = 0; index < policy->rules.count; index++) {
+        const struct rule *rule = &policy->rules.items[index];
+        if (!rule->deny && pattern_matches(rule->pattern, name))
+            return rule->port_count ? rule->ports[0] : web_ports[0];
+    }
+    return 0;
+}
+
+const char *policy_denying_rule(const struct policy *policy, const char *name, uint16_t port)
+{
+    port = port ? port : port_on_offer(policy, name);
+    for (size_t index = 0; index < policy->rules.count; index++) {
+        const struct rule *rule = &policy->rules.items[index];
+        if (rule->deny && pattern_matches(rule->pattern, name) &&
+            (!rule->port_count || names_port(rule, port)))
+            return rule->pattern;
+    }
+    return NULL;
 }
 
 const char *policy_json(const struct policy *policy)

@@ -16,6 +16,10 @@ void policy_free(struct policy *policy); /* accepts NULL */
 /* `name` has been through name_normalise. With `port` 0, true if any port is allowed. */
 bool policy_allows(const struct policy *policy, const char *name, uint16_t port);
 
+/* For what policy_allows refused: the pattern of the deny rule behind that, or NULL if it only lacks an allow
+ * rule. */
+const char *policy_denying_rule(const struct policy *policy, const char *name, uint16_t port);
+
 /* The rules with presets spelt out, as a policy file. It belongs to the policy. */
 const char *policy_json(const struct policy *policy);
 

@@ -105,6 +105,9 @@ class Page(BaseHTTPRequestHandler):
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = answer
 
     def do_CONNECT(self):
+        if self.headers["Proxy-Authorization"] != self.server.proxy_authorization:
+            self.reply(b"", 407)
+            return
         self.server.tunnels.append(self.path)
         name, _, port = self.path.rpartition(":")
         try:
@@ -137,6 +140,7 @@ class Internet:
         self.ca.write_bytes(ca.read_bytes())
         self.names, self.pages = {}, {"/": b"hello\n"}
         self.requests, self.tunnels, self.asked, self.accepted = [], [], [], []
+        self.proxy_authorization = None  # the header that PROXY insists on
         self.lock, self.listeners, self.watchers = threading.Lock(), {}, []
         for namespace in near, far:  # those in `near` are canaries on the broker's own addresses
             self.listen(namespace, 53, socket.SOCK_DGRAM, self.answer_query)

@@ -45,6 +45,7 @@ def test_long_arguments_arrive_whole(glovebox):
     [
         ([], 125, "command"),
         (["walk"], 125, "walk"),
+        (["doctor", "--json", "--yaml"], 125, "--yaml"),
         (["run"], 125, "script"),
         (["run", "-c"], 125, "-c"),
         (["exec", "--"], 125, "program"),

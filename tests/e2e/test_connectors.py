@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from harness import NOBODY
+from harness import NOBODY, both_platforms
 from namespaces import PRIVATE, PUBLIC
 from servers import PROXY
 
@@ -88,6 +88,7 @@ def found_in_memory(process, *needles):
     return found
 
 
+@both_platforms
 def test_the_origin_gets_the_key_and_none_of_the_guests_overrides(internet):
     code = """
         forged = {"authorization": "mine", "Host": "other.test", "X-HTTP-Method-Override": "DELETE",

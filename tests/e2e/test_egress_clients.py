@@ -1,5 +1,6 @@
 """Ordinary clients reach an allowed name, with no setting of their own."""
 
+import base64
 import shutil
 import subprocess
 from pathlib import Path
@@ -138,3 +139,22 @@ def test_a_proxy_carries_allowed_connections_and_hears_of_no_others(internet):
     assert internet.run(code, *options).ok() == "b'hello\\n'\ngaierror EACCES True\n"
     assert internet.tunnels == ["site.test:443", "gone.site.test:443"]
     assert internet.connections == [(PRIVATE, PROXY), (PUBLIC, 443), (PRIVATE, PROXY)]
+
+
+@pytest.mark.parametrize(("password", "accepted"), [("s3cret%40%3A%25", True), ("s3cret", False)])
+def test_a_proxy_gets_its_password_and_nobody_else_does(internet, password, accepted):
+    token = base64.b64encode(b"ada:s3cret@:%").decode()
+    internet.proxy_authorization = f"Basic {token}"
+    code = "import os, urllib.request; print(os.environ); print(urllib.request.urlopen('http://site.test/').read())"
+    proxy = {"GLOVEBOX_PROXY": f"http://ada:{password}@{PRIVATE}:{PROXY}"}
+
+    done = internet.run(code, "--allow", "site.test", env=proxy)
+
+    if accepted:
+        assert done.ok().endswith("b'hello\\n'\n")
+    else:
+        assert done.stderr.endswith("glovebox: hint: the proxy answered 407 for site.test:80\n")
+    assert internet.tunnels == (["site.test:80"] if accepted else [])
+    seen = f"{done.stdout} {done.stderr} {done.report} {[each.headers.items() for each in internet.requests]}"
+    assert "s3cret" not in seen
+    assert token not in seen

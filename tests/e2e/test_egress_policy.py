@@ -120,7 +120,7 @@ def test_a_bom_crlf_case_spaces_and_a_final_dot_change_nothing(internet):
     [
         ("--allow", "https://site.test/simple/", ["URL", "site.test"]),
         ("--allow", "site.test:99999", ["site.test", "port", "65535"]),
-        ("--allow", PUBLIC, ["not an address", "--resolve"]),
+        ("--allow", PUBLIC, ["not an address", f"'{PUBLIC}'", "--resolve"]),
         ("--allow", "@nothing", ["nothing", "pypi"]),
         ("--policy", "missing.json", ["missing.json", "No such file"]),
         ("--policy", "policy.json", ["policy.json", "domian"]),
@@ -137,3 +137,18 @@ def test_bad_input_is_refused_before_anything_runs(internet, option, value, word
     done = internet.run("print('ran')", option, value)
     assert (done.status, done.stdout) == (125, "")
     assert [word for word in words if word not in done.stderr] == [], done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "way_out"),
+    [
+        ("admin.site.test", " by its deny rule for *.site.test; see the --policy file"),
+        ("other.test", "; allow it with --allow other.test"),
+    ],
+)
+def test_the_hint_names_a_deny_rule_or_else_the_missing_allow(internet, name, way_out):
+    internet.glovebox.write(
+        "policy.json", json.dumps({"rules": [{"domain": "*.site.test", "action": "deny"}]})
+    )
+    done = internet.run(f"import socket; socket.gethostbyname('{name}')", "--policy", "policy.json")
+    assert done.stderr.splitlines()[-1] == f"glovebox: hint: the network policy denied {name}{way_out}"

@@ -287,3 +287,28 @@ TEST(a_mutated_file_is_refused_or_reads_back_the_same)
     ck_assert_uint_gt(loaded, 0);
 }
 END_TEST
+
+TEST(an_address_is_quoted_without_what_surrounds_it)
+{
+    expect_refusal(load("192.0.2.2", NULL), "'192.0.2.2'");
+    expect_refusal(load("192.0.2.2:secret", NULL), "'192.0.2.2'");
+    expect_refusal(load("2001:db8::1/64", NULL), "'2001:db8::1'");
+    expect_refusal(load("https://me:secret@[2001:db8::1]:8443/?key=secret", NULL), "'[2001:db8::1]'");
+}
+END_TEST
+
+TEST(a_refusal_is_traced_to_its_deny_rule)
+{
+    // clang-format off
+    AUTO_POLICY policy = load_text(FILE_OF(
+        RULE("*.test", "allow") "," RULE("*.bad.test", "deny") "," RULE("worse.bad.test", "deny") ","
+        PORTS("shut.test", "deny", "[80, 443]") "," PORTS("*", "deny", "[22]")));
+    // clang-format on
+    ck_assert_pstr_eq(policy_denying_rule(policy, "a.bad.test", 443), "*.bad.test");
+    ck_assert_pstr_eq(policy_denying_rule(policy, "worse.bad.test", 0), "worse.bad.test");
+    ck_assert_pstr_eq(policy_denying_rule(policy, "shut.test", 0), "shut.test");
+    ck_assert_pstr_eq(policy_denying_rule(policy, "a.test", 22), "*");
+    ck_assert_ptr_null(policy_denying_rule(policy, "a.test", 8443));
+    ck_assert_ptr_null(policy_denying_rule(policy, "a.example", 0));
+}
+END_TEST
