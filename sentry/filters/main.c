@@ -1,4 +1,4 @@
-/* Writes the filters as C source: make-filters OUTPUT. */
+/* Writes the filters as C source: make-filters OUTPUT. With --page, prints their page of the docs. */
 #include "sentry/filters/rules.h"
 
 #include <err.h>
@@ -22,12 +22,13 @@ static FILE *compile(const struct filter *filter, bool confined)
     check(seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, filter->otherwise), filter);
 
     for (const struct rule *rule = filter->rules; rule < filter->rules + filter->count; rule++) {
-        unsigned count = 0;
-        while (count < COUNT_OF(rule->conditions) && rule->conditions[count].op)
-            count++;
+        unsigned count = condition_count(rule);
+        struct scmp_arg_cmp comparisons[COUNT_OF(rule->conditions)];
+        for (unsigned i = 0; i < count; i++)
+            comparisons[i] = rule->conditions[i].comparison;
         if (confined || !rule->only_confined)
             check(seccomp_rule_add_exact_array(context, rule->action ? rule->action : SCMP_ACT_ALLOW,
-                                               rule->number, count, rule->conditions),
+                                               rule->number, count, comparisons),
                   filter);
     }
     check(seccomp_export_bpf(context, fileno(program)), filter);
@@ -50,10 +51,14 @@ static void emit(const struct filter *filter, const char *prefix, bool confined)
 
 int main(int count, char **arguments)
 {
+    if (count == 2 && !strcmp(arguments[1], "--page")) {
+        print_page();
+        return fflush(stdout) != 0;
+    }
     /* What the filters need is that of Linux 5.10, whatever this machine runs. */
     enum { API_WITH_NOTIFY = 5 };
     if (count != 2 || seccomp_api_set(API_WITH_NOTIFY) || !freopen(arguments[1], "w", stdout))
-        errx(1, "usage: make-filters OUTPUT");
+        errx(1, "usage: make-filters OUTPUT | --page");
     printf("#include \"sentry/jail/filters.h\"\n");
     emit(&guest_rules, "", false);
     emit(&mapper_rules, "", false);
