@@ -53,3 +53,8 @@ def find_or_fetch(folder: Path) -> Path | None:
     except (OSError, subprocess.CalledProcessError) as error:
         print(f"bench: could not get gVisor ({error}); set RUNSC to use your own", file=sys.stderr)
     return runsc if runsc.exists() else None
+
+
+def options(state: Path) -> list[str]:
+    rootless = ["--rootless"] if os.geteuid() != 0 else []
+    return ["--platform=systrap", "--network=none", "--ignore-cgroups", f"--root={state}", *rootless]

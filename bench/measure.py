@@ -93,12 +93,12 @@ def sample(runner: Runner, job: Job, environment: dict[str, str]) -> Sample:
 
 
 @contextlib.contextmanager
-def alarm(what: str) -> Iterator[None]:
+def alarm(what: str, seconds: int = RUN_SECONDS) -> Iterator[None]:
     def give_up(*_: object) -> None:
-        raise BenchmarkError(f"{what} did not end in {RUN_SECONDS} s")
+        raise BenchmarkError(f"{what} did not end in {seconds} s")
 
     signal.signal(signal.SIGALRM, give_up)
-    signal.alarm(RUN_SECONDS)
+    signal.alarm(seconds)
     try:
         yield
     finally:

@@ -77,17 +77,11 @@ def systrap(python: str, cache: Path) -> Runner | None:
         return None
 
     def command(job: Job, folder: Path) -> list[str]:
-        options = [
-            "--platform=systrap",
-            "--network=none",
-            "--ignore-cgroups",
-            f"--root={folder.parent}/runsc",
-        ]
-        rootless = ["--rootless"] if os.geteuid() != 0 else []
+        options = gvisor.options(folder.parent / "runsc")
         # gVisor's own /dev/shm hides the working folder. The inputs also lie beside the program, and writes
         # there go to an overlay in memory.
         inside = ["/usr/bin/env", "HOME=/dev/shm", "TMPDIR=/dev/shm", *direct(python, job)]
-        return [str(runsc), *options, *rootless, "do", "-quiet", f"-cwd={job.program.parent}", *inside]
+        return [str(runsc), *options, "do", "-quiet", f"-cwd={job.program.parent}", *inside]
 
     return Runner("gvisor", "gVisor systrap", command, results=None)
 
