@@ -45,4 +45,5 @@ def count(under: guest.Installed) -> dict[str, dict[str, int]]:
                 time.sleep(SETTLE_SECONDS)
                 now = recorder.read()
                 by_step[step], before = by_name(now - before), now
-        return by_step | {"whole": by_name(recorder.read_all())}
+        by_step["whole"] = by_name(recorder.read_all())
+    return by_step
