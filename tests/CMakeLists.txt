@@ -27,6 +27,7 @@ function(test_programs kind)
 endfunction()
 
 test_programs(unit sentry host base)
+target_link_libraries(unit_allocation_failure call_scripts mock_machine)
 if(NOT GLOVEBOX_SANITIZE)
   test_programs(syscalls)
 endif()

@@ -2,6 +2,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 file(GLOB shared CONFIGURE_DEPENDS support/*.c)
 
+add_subdirectory(support/mock)
+
 if(NOT GLOVEBOX_FUZZ)
   # Never built: this puts the files into compile_commands.json, for clang-tidy.
   add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${sources} ${shared})
@@ -23,3 +25,4 @@ foreach(source ${sources})
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   set_target_properties(fuzz_${name} PROPERTIES OUTPUT_NAME ${name})
 endforeach()
+target_link_libraries(fuzz_syscalls call_scripts mock_machine)
