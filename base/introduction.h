@@ -18,5 +18,6 @@ enum process_handle {
     HANDLE_STAT,
     HANDLE_STATUS,
     HANDLE_SMAPS_ROLLUP,
+    HANDLE_MAPS,
     HANDLE_COUNT,
 };

@@ -22,6 +22,13 @@ static uint64_t block_cost(void *memory)
     return memory ? malloc_usable_size(memory) + BLOCK_OVERHEAD : 0;
 }
 
+/* `bytes` may be negated. */
+static void charge_own(struct ledger *ledger, uint64_t bytes)
+{
+    ledger->charged += bytes;
+    ledger->own += bytes;
+}
+
 int ledger_charge(struct ledger *ledger, uint64_t bytes)
 {
     if (!ledger_admits(ledger, bytes))
@@ -48,7 +55,7 @@ void *ledger_realloc(struct ledger *ledger, void *memory, size_t size)
         return NULL;
     void *moved = realloc(memory, MAX(size, 1));
     if (moved)
-        ledger->charged += block_cost(moved) - before;
+        charge_own(ledger, block_cost(moved) - before);
     return moved;
 }
 
@@ -60,7 +67,7 @@ void *ledger_alloc_raw(struct ledger *ledger, size_t size)
 void *ledger_alloc(struct ledger *ledger, size_t size)
 {
     void *memory = ledger_admits(ledger, size) ? calloc(1, MAX(size, 1)) : NULL;
-    ledger->charged += block_cost(memory);
+    charge_own(ledger, block_cost(memory));
     return memory;
 }
 
@@ -74,5 +81,6 @@ char *ledger_strdup(struct ledger *ledger, const char *text)
 void ledger_free(struct ledger *ledger, void *memory)
 {
     ledger_uncharge(ledger, block_cost(memory));
+    ledger->own -= block_cost(memory);
     free(memory);
 }

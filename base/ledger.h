@@ -7,8 +7,10 @@
 struct ledger {
     uint64_t limit;    /* --memory */
     uint64_t charged;  /* the sentry's objects and file data */
-    uint64_t sampled;  /* the guests' own pages and page tables, at the last sample */
+    uint64_t own;      /* the part of `charged` that lies in the sentry's private memory */
+    uint64_t sampled;  /* what only the host can count, such as the guests' pages, at the last sample */
     uint64_t refusals; /* requests that the limit turned down */
+    bool (*still_within)(struct ledger *ledger); /* optional */
 };
 
 static inline uint64_t ledger_used(const struct ledger *ledger)
@@ -23,6 +25,13 @@ static inline uint64_t ledger_room(const struct ledger *ledger)
 
 /* Whether there is room. It counts a refusal, and charges nothing. */
 bool ledger_admits(struct ledger *ledger, uint64_t bytes);
+
+/* Call between the steps of long work that cannot yield. It checks every budget, and lets no task run.
+ * Gives -EINTR once the sandbox is stopping. */
+static inline int ledger_keep_watch(struct ledger *ledger)
+{
+    return !ledger->still_within || ledger->still_within(ledger) ? 0 : -EINTR;
+}
 
 /* -ENOMEM past the limit. */
 int ledger_charge(struct ledger *ledger, uint64_t bytes);

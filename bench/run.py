@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import budgets
 import download
 import measure
 import runners
@@ -20,7 +21,7 @@ from runners import BenchmarkError, Job, Runner
 
 BENCH = Path(__file__).resolve().parent
 SCRIPTS = ["hello", "churn", "plot", "compute", "alloc", "files", "spawn", "threads", "echo"]
-WORKLOADS = [*SCRIPTS, "calls", "scale", "download", "idle"]
+WORKLOADS = [*SCRIPTS, "calls", "scale", "download", "budgets", "idle"]
 
 
 def subset_of(known: list[str]) -> Callable[[str], list[str]]:
@@ -124,6 +125,8 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
         print(tables.scale(samples("scale")), end="\n\n")
     if "download" in arguments.workloads:
         print(download.in_a_namespace(arguments.python, arguments.rounds), end="\n\n")
+    if "budgets" in arguments.workloads:
+        budgets.section(arguments.python)
     if "idle" in arguments.workloads:
         # gVisor's processes share address spaces, so a sum of their PSS would overstate it.
         watched = [runner for runner in peers if runner.name != "gvisor"]

@@ -18,3 +18,6 @@
 /* From Linux 6.6: the woken side of a ring or an answer runs on the waker's core. */
 #define NOTIFY_SET_FLAGS SECCOMP_IOW(4, __u64)
 #define NOTIFY_SYNCHRONOUS_WAKE 1UL
+
+/* The low bits of the id of a process's CPU clock. */
+#define PROCESS_CLOCK_BITS 2

@@ -8,6 +8,7 @@ struct host_facts host_facts_gather(void)
     return (struct host_facts){
         .vdso = host_vdso_find(),
         .load_fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC),
+        .own_size_fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC),
         .online_cpus = (unsigned)get_nprocs(),
     };
 }

@@ -5,7 +5,8 @@
 
 struct host_facts {
     struct host_vdso vdso;
-    int load_fd; /* /proc/loadavg, or -1 */
+    int load_fd;     /* /proc/loadavg, or -1 */
+    int own_size_fd; /* /proc/self/statm, or -1 */
     unsigned online_cpus;
 };
 

@@ -129,6 +129,7 @@ int space_residency(struct space *space, guest_addr start, size_t pages, unsigne
 /* What the host kernel says that a space uses. Sizes are in bytes. */
 struct space_usage {
     nanoseconds user, system;            /* in steps of 10 ms */
+    nanoseconds cpu, cpu_doubt;          /* their sum is at least the first, and more by at most the second */
     uint64_t minor_faults, major_faults; /* the pages that space_write touched count as minor ones */
     uint64_t anonymous, file, shared, page_tables, peak_resident;
 };
@@ -144,8 +145,28 @@ nanoseconds space_cpu_clock(struct space *space);
 /* CPU time of the spaces that have ended. */
 nanoseconds platform_retired_cpu(const struct platform *platform);
 
-/* Stops or releases all of a space's guest threads, whether or not they cooperate. */
-void space_hold(struct space *space, bool held);
+/* Narrows the doubt in a space's CPU time by a trip to its mapper. A guest can forge the answer unless it
+ * is held, and then only within that doubt. */
+void space_refine_cpu(struct space *space);
+
+/* CPU time of all spaces, living and ended, as it was last read. */
+nanoseconds platform_refined_cpu(const struct platform *platform);
+
+/* How many mappings the host keeps for the space. Walks them all. */
+uint64_t space_count_mappings(struct space *space);
+
+/* The sentry's resident private memory, or 0 if the host does not tell. */
+uint64_t platform_own_bytes(const struct platform *platform);
+
+/* How many guest threads may be on a core or waiting for one. */
+unsigned platform_running_count(const struct platform *platform);
+
+/* Stops or releases all guest threads, whether or not they cooperate. */
+void platform_hold(struct platform *platform, bool held);
+
+/* Whether the host is still taking a destroyed space apart, and a wait until it has finished. */
+bool platform_has_dying(const struct platform *platform);
+void platform_reap_dying(struct platform *platform);
 
 /* ---- Contexts ---- */
 

@@ -12,6 +12,12 @@ int budget_create(struct kernel *kernel);
 /* Call before a guest thread is resumed. */
 void budget_note_running(struct kernel *kernel);
 
+/* Call when the loop has woken: timers and the network cost CPU time and memory while every guest sleeps. */
+void budget_note_woken(struct kernel *kernel);
+
+/* Does what the budget's timers would, for work that keeps the loop waiting. No task runs. */
+void budget_keep_watch(struct kernel *kernel);
+
 void budget_sample(struct kernel *kernel);
 
 /* Fills in the outcome's figures, after platform_shutdown. */

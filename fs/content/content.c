@@ -20,6 +20,9 @@ static int transfer(struct content *from, struct content *to, uint64_t size, boo
         long hole = TRY(from->ops->seek(from, offset, SEEK_HOLE));
         for (uint64_t end = MIN((uint64_t)hole, size); offset < end;) {
             size_t step = MIN(end - offset, BOUNCE_BYTES);
+            /* What has been drained is nowhere else, so that kind of move goes on to its end. */
+            if (ledger_keep_watch(from->fs->ledger) && !drain)
+                return -EINTR;
             TRY(copy_range(from, to, offset, step));
             if (drain)
                 TRY(from->ops->punch(from, offset, offset + step));

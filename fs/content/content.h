@@ -41,7 +41,8 @@ struct content {
         struct tree pages;
         struct {
             int fd;
-            uint64_t charged;
+            uint64_t data, charged; /* its pages, and those with the host's index of them */
+            uint64_t reach;         /* no page lies beyond this offset */
         } memfd;
     };
 };

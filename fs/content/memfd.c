@@ -10,15 +10,37 @@
 /* What the host spends on a memfd that has no pages. */
 enum { MEMFD_OVERHEAD = 2 * KIB };
 
+/* The host indexes the pages in a tree of such nodes. */
+enum { INDEX_NODE_BYTES = 584, INDEX_FANOUT = 64 };
+
+#define ALLOCATION_STEP (4 * MIB)
+
+/* The most that the index can take. Pages far apart in a huge file cost more in nodes than in data. */
+static uint64_t index_bytes(const struct content *content, uint64_t data)
+{
+    uint64_t nodes = 0;
+    for (uint64_t width = content->memfd.reach / PAGE_BYTES; width > 1;) {
+        width = (width + INDEX_FANOUT - 1) / INDEX_FANOUT;
+        nodes += MIN(width, data / PAGE_BYTES);
+    }
+    return nodes * INDEX_NODE_BYTES;
+}
+
+static void extend_reach(struct content *content, uint64_t end)
+{
+    content->memfd.reach = MAX(content->memfd.reach, PAGE_UP(end));
+}
+
 static uint64_t memfd_footprint(struct content *content)
 {
     struct stat stat;
     if (syscall(SYS_fstat, content->memfd.fd, &stat) == 0) {
         ledger_uncharge(content->fs->ledger, content->memfd.charged);
-        content->memfd.charged = (uint64_t)stat.st_blocks * S_BLKSIZE;
+        content->memfd.data = (uint64_t)stat.st_blocks * S_BLKSIZE;
+        content->memfd.charged = content->memfd.data + index_bytes(content, content->memfd.data);
         ledger_force_charge(content->fs->ledger, content->memfd.charged);
     }
-    return content->memfd.charged;
+    return content->memfd.data;
 }
 
 /* Passes on the result of a host call that may have changed the footprint. */
@@ -66,6 +88,7 @@ static long memfd_write(struct content *content, const void *from, size_t size, 
     size = affordable_end(content, offset, offset + size) - offset;
     if (!size)
         return -ENOSPC;
+    extend_reach(content, offset + size);
     long written = TRY(recharged(content, pwrite(content->memfd.fd, from, size, (off_t)offset)));
     content->size = MAX(content->size, offset + (uint64_t)written);
     return written;
@@ -73,7 +96,11 @@ static long memfd_write(struct content *content, const void *from, size_t size, 
 
 static int memfd_resize(struct content *content, uint64_t size)
 {
-    TRY(recharged(content, ftruncate(content->memfd.fd, (off_t)size)));
+    TRY(host_result(ftruncate(content->memfd.fd, (off_t)size)));
+    if (size < content->size)
+        content->memfd.reach = 0;
+    extend_reach(content, size);
+    memfd_footprint(content);
     content->size = size;
     return 0;
 }
@@ -91,7 +118,15 @@ static int memfd_punch(struct content *content, uint64_t offset, uint64_t end)
 
 int memfd_content_allocate(struct content *content, uint64_t offset, uint64_t end)
 {
-    return affordable_end(content, offset, end) < end ? -ENOSPC : change_range(content, 0, offset, end);
+    if (affordable_end(content, offset, end) < end)
+        return -ENOSPC;
+    extend_reach(content, end);
+    for (uint64_t next; offset < end; offset = next) {
+        next = MIN(end, offset + ALLOCATION_STEP);
+        TRY(ledger_keep_watch(content->fs->ledger));
+        TRY(change_range(content, 0, offset, next));
+    }
+    return 0;
 }
 
 static void memfd_release(struct content *content)
@@ -110,7 +145,7 @@ int memfd_content(struct fs *fs, struct content *content)
         return errno == EMFILE ? -ENFILE : -errno;
     if (ledger_charge(fs->ledger, MEMFD_OVERHEAD))
         return -ENOSPC;
-    *content = (struct content){.ops = &memfd_content_ops, .fs = fs, .memfd = {take_fd(&fd), 0}};
+    *content = (struct content){.ops = &memfd_content_ops, .fs = fs, .memfd = {.fd = take_fd(&fd)}};
     return 0;
 }
 

@@ -56,7 +56,8 @@ static int open_handles(pid_t pid, int sentry, struct channel_fds *handles)
     static const char *const files[HANDLE_COUNT] = {[HANDLE_MEM] = "mem",
                                                     [HANDLE_STAT] = "stat",
                                                     [HANDLE_STATUS] = "status",
-                                                    [HANDLE_SMAPS_ROLLUP] = "smaps_rollup"};
+                                                    [HANDLE_SMAPS_ROLLUP] = "smaps_rollup",
+                                                    [HANDLE_MAPS] = "maps"};
     _Static_assert(HANDLE_PIDFD == 0, "it is opened first");
     int pidfd = (int)TRY(host_result(syscall(SYS_pidfd_open, pid, 0)));
     handles->fds[handles->count++] = pidfd;

@@ -10,8 +10,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* What the host kernel holds for a process besides its pages and page tables. */
-#define PROCESS_COST (48 * KIB)
+/* What the host kernel holds for a process besides its pages and page tables, its open /proc files included.
+ */
+#define PROCESS_COST (80 * KIB)
 
 int space_allocate(struct platform *platform, struct space **result)
 {
@@ -138,12 +139,48 @@ void space_died(struct space *space)
         space_free(space);
 }
 
-void space_hold(struct space *space, bool held)
+static bool holdable(const struct space *space)
 {
-    if (space->held == held || space->dead)
+    return space != space->platform->origin && !space->dead && !space->abandoned &&
+           space->handles[HANDLE_PIDFD] >= 0;
+}
+
+static bool any_stopping(const struct platform *platform)
+{
+    LIST_FOR_EACH(space, &platform->spaces, struct space, link)
+        if (holdable(space) && space->held && !space->stopped)
+            return true;
+    return false;
+}
+
+/* All are told before any is waited for, since those that still run would slow each wait. */
+void platform_hold(struct platform *platform, bool held)
+{
+    if (!held && !platform->held)
         return;
-    space->held = held;
-    space->platform->backend->hold(space);
+    platform->held = held;
+    LIST_FOR_EACH(space, &platform->spaces, struct space, link) {
+        if (holdable(space) && space->held != held) {
+            space->held = held;
+            platform->backend->hold(space);
+        }
+    }
+    while (platform->backend->hold_is_confirmed && any_stopping(platform))
+        threads_wait(platform);
+}
+
+bool platform_has_dying(const struct platform *platform)
+{
+    LIST_FOR_EACH(space, &platform->spaces, struct space, link)
+        if (space->abandoned && space->handles[HANDLE_PIDFD] >= 0)
+            return true;
+    return false;
+}
+
+void platform_reap_dying(struct platform *platform)
+{
+    while (platform_has_dying(platform))
+        threads_wait(platform);
 }
 
 static bool any_alive(const struct platform *platform)

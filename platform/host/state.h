@@ -69,6 +69,7 @@ struct platform {
     struct list running; /* contexts */
     struct list to_interrupt;
     bool bell_expected;
+    bool held;
     bool rings_stale; /* rings have been taken since the loop last polled the listener */
     nanoseconds last_look;
     struct spinner spinner;
@@ -92,6 +93,7 @@ struct space {
 
     unsigned trampoline_bytes;
     uint64_t pages_written;
+    nanoseconds cpu_seen, cpu_bound; /* the least and the most that it had used, at the last look */
     bool held, stopped;
     bool abandoned; /* by the sentry: freed once it is also dead */
     bool dead;
@@ -141,6 +143,7 @@ struct backend {
     int (*compare_exchange)(struct context *context, guest_addr address, uint32_t *expected,
                             uint32_t desired);
     void (*hold)(struct space *space);
+    bool hold_is_confirmed; /* by the space's `stopped` */
     bool (*parked)(struct context *context);
     void (*poll)(struct platform *platform, bool idle);
 };

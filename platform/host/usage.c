@@ -36,6 +36,20 @@ static uint64_t size_or_zero(const char *text, const char *label)
     return (uint64_t)MAX(size, 0);
 }
 
+/* The host rounds user and system time down to a tick each. Only a PID namespace lets the sentry name the
+ * process's exact clock. */
+static void read_cpu(struct space *space, struct space_usage *usage)
+{
+    nanoseconds least = usage->user + usage->system;
+    space->cpu_bound = least + 2 * TICK;
+    struct timespec time;
+    clockid_t clock = (clockid_t)(~(unsigned)thread_id(&space->mapper) << 3 | PROCESS_CLOCK_BITS);
+    if (space->platform->options.confined && clock_gettime(clock, &time) == 0)
+        least = space->cpu_bound = from_timespec(time);
+    usage->cpu = space->cpu_seen = MAX(space->cpu_seen, least);
+    usage->cpu_doubt = MAX(space->cpu_bound - usage->cpu, 0);
+}
+
 int space_usage(struct space *space, struct space_usage *usage)
 {
     char text[8192];
@@ -50,6 +64,7 @@ int space_usage(struct space *space, struct space_usage *usage)
         fields[field] = strtoull(place, &place, 10);
     usage->user = (nanoseconds)fields[STAT_USER] * TICK;
     usage->system = (nanoseconds)fields[STAT_SYSTEM] * TICK;
+    read_cpu(space, usage);
     usage->minor_faults = fields[STAT_MINOR_FAULTS] + space->pages_written;
     usage->major_faults = fields[STAT_MAJOR_FAULTS];
 
@@ -70,6 +85,38 @@ int64_t space_proportional_size(struct space *space)
     return size < 0 ? -ENODATA : size + (int64_t)size_or_zero(text, "\nSwapPss:");
 }
 
+uint64_t space_count_mappings(struct space *space)
+{
+    char text[PAGE_BYTES];
+    uint64_t lines = 0;
+    long size;
+    for (off_t offset = 0; (size = pread(space->handles[HANDLE_MAPS], text, sizeof text, offset)) > 0;
+         offset += size)
+        for (long i = 0; i < size; i++)
+            lines += text[i] == '\n';
+    return lines;
+}
+
+uint64_t platform_own_bytes(const struct platform *platform)
+{
+    char text[128], *place = text;
+    long size = pread(platform->options.host.own_size_fd, text, sizeof text - 1, 0);
+    text[MAX(size, 0)] = 0;
+    enum { VIRTUAL, RESIDENT, SHARED, FIELDS };
+    uint64_t pages[FIELDS];
+    for (int field = VIRTUAL; field < FIELDS; field++)
+        pages[field] = strtoull(place, &place, 10);
+    return (pages[RESIDENT] - MIN(pages[RESIDENT], pages[SHARED])) * PAGE_BYTES;
+}
+
+unsigned platform_running_count(const struct platform *platform)
+{
+    unsigned count = 0;
+    LIST_FOR_EACH(context, &platform->running, struct context, running_link)
+        count++;
+    return count;
+}
+
 static nanoseconds ask_clock(const struct context *context, clockid_t clock)
 {
     mapper_order(context->space, ORDER(SYS_clock_gettime, (uint64_t)clock, answer_address(context)));
@@ -85,6 +132,20 @@ nanoseconds space_cpu_clock(struct space *space)
 {
     const struct context *context = LIST_FIRST_OF(&space->contexts, struct context, link);
     return context ? ask_clock(context, CLOCK_PROCESS_CPUTIME_ID) : 0;
+}
+
+void space_refine_cpu(struct space *space)
+{
+    nanoseconds told = space_cpu_clock(space);
+    space->cpu_seen = MAX(space->cpu_seen, MIN(told, space->cpu_bound));
+}
+
+nanoseconds platform_refined_cpu(const struct platform *platform)
+{
+    nanoseconds total = platform->retired_cpu;
+    LIST_FOR_EACH(space, &platform->spaces, struct space, link)
+        total += space->dead ? 0 : space->cpu_seen;
+    return total;
 }
 
 nanoseconds thread_cpu_clock(const struct context *context)

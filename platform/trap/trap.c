@@ -223,8 +223,6 @@ static void hold(struct space *space)
 {
     space->stopped = false;
     space_signal(space, space->held ? SIGSTOP : SIGCONT);
-    while (space->held && !space->stopped && !space->dead)
-        threads_wait(space->platform);
     LIST_FOR_EACH(context, &space->contexts, struct context, link)
         context->trap.bell_checked = false;
 }
@@ -284,6 +282,7 @@ const struct backend trap_backend = {
     .load_vectors = load_vectors,
     .compare_exchange = compare_exchange,
     .hold = hold,
+    .hold_is_confirmed = true,
     .parked = parked,
     .poll = poll_contexts,
 };

@@ -47,6 +47,8 @@ static const struct rule sentry[] = {
     ALLOW(madvise, "Its own heap", IS_INT(2, MADV_DONTNEED)),
     ALLOW(getrandom, "Random bytes"),
     ALLOW(clock_gettime, "Clocks that the vDSO cannot read, and its own CPU time", ONLY_BITS(0, 15)),
+    {.number = SCMP_SYS(clock_gettime), .reason = "The exact CPU time of a guest process",
+     .conditions = {MASKED(0, 7, PROCESS_CLOCK_BITS)}, .only_confined = true},
     ALLOW(clock_getres, "The same clocks", ONLY_BITS(0, 15)),
     ALLOW(sched_yield, "Give up its core"),
     ALLOW(sched_setaffinity, "Move itself off a guest's core", IS_INT(0, 0)),

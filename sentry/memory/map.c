@@ -3,8 +3,20 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-/* Ours, and about as much again for the host kernel's record of the same pages. */
-#define MAPPING_COST (sizeof(struct mapping) + 256)
+#define OWN_COST (sizeof(struct mapping) + 16)
+
+/* The host kernel's record of a mapping, and its link to the same mapping in each ancestor by fork. */
+enum { HOST_COST = 400, ANCESTOR_COST = 64 };
+
+uint64_t map_host_cost(const struct map *map)
+{
+    return HOST_COST + (uint64_t)map->ancestors * ANCESTOR_COST;
+}
+
+static uint64_t mapping_cost(const struct map *map)
+{
+    return OWN_COST + map_host_cost(map);
+}
 
 bool extent_is_data(const struct extent *extent)
 {
@@ -55,7 +67,8 @@ static struct mapping *create_past_the_limit(struct map *map, const struct exten
     struct mapping *mapping = malloc(sizeof *mapping);
     if (!mapping)
         return NULL;
-    ledger_force_charge(map->ledger, MAPPING_COST);
+    ledger_force_charge(map->ledger, mapping_cost(map));
+    map->ledger->own += OWN_COST;
     *mapping = (struct mapping){.extent = *extent};
     source_get(extent->source);
     return mapping;
@@ -63,13 +76,14 @@ static struct mapping *create_past_the_limit(struct map *map, const struct exten
 
 struct mapping *mapping_create(struct map *map, const struct extent *extent)
 {
-    return ledger_admits(map->ledger, MAPPING_COST) ? create_past_the_limit(map, extent) : NULL;
+    return ledger_admits(map->ledger, mapping_cost(map)) ? create_past_the_limit(map, extent) : NULL;
 }
 
 void mapping_destroy(struct map *map, struct mapping *mapping)
 {
     source_put(mapping->extent.source);
-    ledger_uncharge(map->ledger, MAPPING_COST);
+    ledger_uncharge(map->ledger, mapping_cost(map));
+    map->ledger->own -= OWN_COST;
     free(mapping);
 }
 
@@ -250,5 +264,6 @@ void map_merge(struct map *map, guest_addr start, guest_addr end)
         guest_addr joined_end = next->extent.end;
         discard(map, next);
         move_end(map, mapping, joined_end);
+        map->merges++;
     }
 }

@@ -56,6 +56,9 @@ struct map {
     struct ledger *ledger;
     struct mapping *recent; /* the last that map_at found */
     struct map_totals totals;
+    unsigned ancestors; /* by fork, that the host may remember. Set only while the map is empty */
+    uint64_t hidden;    /* mappings that the host had beyond these, when they were last counted */
+    uint64_t merges;    /* since then; each may have hidden one more */
 };
 
 static inline uint64_t extent_size(const struct extent *extent)
@@ -71,6 +74,9 @@ struct extent extent_part(const struct extent *extent, guest_addr start, guest_a
 
 void map_init(struct map *map, struct ledger *ledger);
 void map_clear(struct map *map);
+
+/* What the host kernel spends on each of its mappings. */
+uint64_t map_host_cost(const struct map *map);
 
 /* A mapping in no map yet, with a reference of its own to the source. NULL past the memory limit. */
 struct mapping *mapping_create(struct map *map, const struct extent *extent);

@@ -32,8 +32,12 @@ int memory_create(struct kernel *kernel, struct memory **memory)
     return 0;
 }
 
-static int inherit_map(struct map *child, const struct map *parent)
+static int inherit_map(struct map *child, const struct map *parent, size_t tasks)
 {
+    /* The host reuses the links to ancestors that have ended, so it keeps at most two for each live one. */
+    child->ancestors = parent->ancestors + (parent->ancestors < 2 * tasks);
+    child->hidden = parent->hidden;
+    child->merges = parent->merges;
     MAP_FOR_EACH(original, parent, 0, UINT64_MAX) {
         struct extent extent = original->extent;
         if (extent.flags & MAPPING_DONT_FORK)
@@ -52,7 +56,7 @@ int memory_fork(struct memory *parent, struct memory **memory)
     AUTO_MEMORY made = allocate(parent);
     if (!made)
         return -ENOMEM;
-    TRY(inherit_map(&made->map, &parent->map));
+    TRY(inherit_map(&made->map, &parent->map, parent->kernel->tasks.count));
     TRY(space_fork(parent->space, &made->space));
     made->private_barriers = parent->private_barriers;
     list_append(&parent->kernel->memories, &made->link);

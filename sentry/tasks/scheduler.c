@@ -1,5 +1,6 @@
 #include "sentry/tasks/scheduler.h"
 
+#include "sentry/budget.h"
 #include "sentry/signal/signal.h"
 #include "sentry/tasks/lifetime.h"
 
@@ -98,6 +99,8 @@ void kernel_run_round(struct kernel *kernel)
         kernel->current = NULL;
         if (task->state == TASK_ENDED)
             task_free(task);
+        if (more)
+            budget_keep_watch(kernel);
     }
 }
 
@@ -105,6 +108,7 @@ void kernel_run(struct kernel *kernel)
 {
     while (!kernel->stopping) {
         platform_poll(kernel->platform, list_empty(&kernel->runnable));
+        budget_note_woken(kernel);
         kernel_run_round(kernel);
     }
 }

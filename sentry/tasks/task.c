@@ -63,6 +63,7 @@ struct task *task_allocate(struct kernel *kernel, int tid)
         ledger_free(&kernel->ledger, task);
         return NULL;
     }
+    kernel->ledger.own += FIBER_COST;
     task->kernel = kernel;
     task->caller = (struct caller){.ops = &task_caller_ops, .pid = tid, .uid = GUEST_UID, .gid = GUEST_GID};
     task->tid = tid;
@@ -141,6 +142,7 @@ void task_free(struct task *task)
 {
     fiber_destroy(&task->fiber);
     ledger_uncharge(&task->kernel->ledger, FIBER_COST);
+    task->kernel->ledger.own -= FIBER_COST;
     ledger_free(&task->kernel->ledger, task);
 }
 

@@ -81,7 +81,9 @@ TEST(pages_touched_through_a_mapping_are_charged)
     uint64_t before = tree.ledger.charged;
     memset(OK(mmap(NULL, 2 * MIB, PROT_WRITE, MAP_SHARED, backing.fd, 0)), 1, 2 * MIB);
     fs_resample(tree.fs);
-    ck_assert_uint_eq(tree.ledger.charged - before, 2 * MIB);
+    /* The host's index of the pages comes on top. */
+    ck_assert_uint_gt(tree.ledger.charged - before, 2 * MIB);
+    ck_assert_uint_lt(tree.ledger.charged - before, 2 * MIB + MIB / 2);
     file->ops->unmap(file, &backing);
     file_put(file);
     test_tree_finish(&tree);
