@@ -28,7 +28,7 @@ struct broker {
     const struct job *job;
     struct run_result *result;
     struct loop loop;
-    struct watch files, processes, signals;
+    struct watch files, processes, signals, death;
     nanoseconds due;   /* when the guests are to stop */
     nanoseconds ended; /* when the outcome came, or 0 */
     int signal;        /* the first that the caller sent */
@@ -58,6 +58,13 @@ static void processes_ready(struct watch *watch, short events)
     struct broker *broker = CONTAINER_OF(watch, struct broker, processes);
     if (sentry_serve_introduction(broker->sentry) == -EPIPE)
         watch->events = 0;
+}
+
+/* Guest processes share the sentry's descriptors, so the channels close only when all of them have gone. */
+static void sentry_died(struct watch *watch, short events)
+{
+    watch->events = 0;
+    sentry_kill(CONTAINER_OF(watch, struct broker, death)->sentry);
 }
 
 /* Deals with a signal that concerns the terminal. False if it is one to end the run. */
@@ -129,6 +136,8 @@ static void start(struct broker *broker, const struct caller_fds *caller)
     broker->files = (struct watch){channel_of(broker, CHANNEL_FILES), POLLIN, files_ready};
     broker->processes = (struct watch){channel_of(broker, CHANNEL_PROCESSES), POLLIN, processes_ready};
     broker->signals = (struct watch){caller->signals, POLLIN, signals_ready};
+    broker->death = (struct watch){broker->sentry->pidfd, POLLIN, sentry_died};
+    loop_watch(loop, &broker->death);
     loop_watch(loop, &broker->files);
     loop_watch(loop, &broker->processes);
     loop_watch(loop, &broker->signals);
@@ -271,7 +280,7 @@ void broker_run(struct launched_sentry *sentry, const struct job *job, const str
     receiver_finish(&broker->receiver);
     relay_detach(&broker->relay);
     egress_detach(&broker->egress);
-    broker->files.events = broker->processes.events = 0;
+    broker->files.events = broker->processes.events = broker->death.events = 0;
     int wait_status = sentry_finish(sentry);
 
     finish_network(broker);

@@ -88,6 +88,19 @@ static int start_child(struct launch *launch, struct launched_sentry *sentry)
     return launch->error;
 }
 
+/* A sentry that has been taken over can make a process that nobody traces, but none can leave its process
+ * group. The host kernel signals that group when the pipe closes, even if this process was killed. */
+static int tie(struct launched_sentry *sentry)
+{
+    TRY(host_result(pipe2(sentry->tether, O_CLOEXEC)));
+    for (size_t end = 0; end < COUNT_OF(sentry->tether); end++) {
+        int fd = sentry->tether[end];
+        if (fcntl(fd, F_SETOWN, -sentry->pid) || fcntl(fd, F_SETSIG, SIGKILL) || fcntl(fd, F_SETFL, O_ASYNC))
+            return -errno;
+    }
+    return 0;
+}
+
 static int make_channels(struct launch *launch, struct launched_sentry *sentry)
 {
     for (int i = 0; i < CHANNEL_COUNT; i++) {
@@ -109,7 +122,7 @@ static void close_channels(int channels[CHANNEL_COUNT])
 
 int sentry_launch(struct launched_sentry *sentry, const char **problem)
 {
-    *sentry = (struct launched_sentry){.pidfd = -1};
+    *sentry = (struct launched_sentry){.pidfd = -1, .tether = {-1, -1}};
     memset(sentry->channels, -1, sizeof sentry->channels);
     *problem = "cannot find " SENTRY_NAME " beside this program";
     AUTO_FD program = TRY(open_sentry());
@@ -120,17 +133,29 @@ int sentry_launch(struct launched_sentry *sentry, const char **problem)
     int error = make_channels(&launch, sentry);
     if (!error)
         error = start_child(&launch, sentry);
+    if (!error)
+        error = tie(sentry);
     close_channels(launch.channels);
     if (error)
         sentry_finish(sentry);
     return error;
 }
 
+void sentry_kill(struct launched_sentry *sentry)
+{
+    if (sentry->pidfd < 0)
+        return;
+    syscall(SYS_pidfd_send_signal, sentry->pidfd, SIGKILL, NULL, 0);
+    for (size_t end = 0; end < COUNT_OF(sentry->tether); end++)
+        if (sentry->tether[end] >= 0)
+            close(take_fd(&sentry->tether[end]));
+}
+
 int sentry_finish(struct launched_sentry *sentry)
 {
     int status = 0;
+    sentry_kill(sentry);
     if (sentry->pidfd >= 0) {
-        syscall(SYS_pidfd_send_signal, sentry->pidfd, SIGKILL, NULL, 0);
         TEMP_FAILURE_RETRY(waitpid(sentry->pid, &status, 0));
         close(take_fd(&sentry->pidfd));
     }

@@ -8,6 +8,7 @@
 struct launched_sentry {
     pid_t pid;
     int pidfd;                   /* readable once it has ended */
+    int tether[2];               /* a pipe: closing either end kills the sentry's process group */
     int channels[CHANNEL_COUNT]; /* the broker's ends, at CHANNEL_x - CHANNEL_FIRST */
 };
 
@@ -18,6 +19,8 @@ int sentry_launch(struct launched_sentry *sentry, const char **problem);
 /* Call when CHANNEL_PROCESSES is readable. Never blocks. -EPIPE once the sentry has closed it. */
 int sentry_serve_introduction(const struct launched_sentry *sentry);
 
-/* Kills the sentry if it still runs, which ends every guest too, then reaps it and closes the channels.
- * Returns its wait status. */
+/* Kills the sentry and every process that descends from it. */
+void sentry_kill(struct launched_sentry *sentry);
+
+/* The same, then reaps it and closes the channels. Returns its wait status. */
 int sentry_finish(struct launched_sentry *sentry);

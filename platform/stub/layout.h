@@ -78,6 +78,7 @@
 #define FRAME_RIP     168
 #define FRAME_FLAGS   176
 #define FRAME_VECTORS 224
+#define FRAME_BLOCKED 296
 
 /* BOX_STATE. */
 #define STATE_POSTED  1 /* the thread has something to say */

@@ -437,7 +437,8 @@ stub_signal_entry:
     jmp .Lpost_again
 
 /* ---- A signal that lands in the stub ----
- * A kick is noted for the way out. A fault in one of the copies abandons that copy. */
+ * A kick is noted for the way out. A fault in one of the copies abandons that copy. Anything else ends the
+ * process, by faulting with every signal blocked. */
 
 .Lsignal_in_stub:
     cmp $KICK_SIGNAL, %edi
@@ -454,7 +455,8 @@ stub_signal_entry:
     if_within .Lnext_write, .Lwritten, 2f
     lea .Ldone(%rip), %rbx
     if_within .Lexchange, .Ldone, 2f
-    jmp .Ldie
+    movq $-1, FRAME_BLOCKED(%rdx)
+    lea .Ldie(%rip), %rbx
 2:  mov %rbx, FRAME_RIP(%rdx)
     ret
 

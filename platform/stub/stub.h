@@ -95,6 +95,7 @@ SAME_PLACE(order_page, list, ORDERS_LIST);
 SAME_PLACE(host_frame, registers[REG_R8], FRAME_R8);
 SAME_PLACE(host_frame, registers[REG_EFL], FRAME_FLAGS);
 SAME_PLACE(host_frame, vectors, FRAME_VECTORS);
+SAME_PLACE(host_frame, blocked, FRAME_BLOCKED);
 SAME_PLACE(mailbox, entry, BOX_ENTRY);
 SAME_PLACE(mailbox, cpu, BOX_CPU);
 SAME_PLACE(mailbox, sleeping, BOX_SLEEPING);

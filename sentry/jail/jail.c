@@ -5,6 +5,7 @@
 #include "sentry/jail/filters.h"
 #include "sentry/jail/landlock.h"
 
+#include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <linux/seccomp.h>
@@ -85,6 +86,13 @@ static void limit_resources(const struct limits *limits, bool alone)
         lower_limit(RLIMIT_NPROC, (uint64_t)limits->pids * THREADS_PER_TASK + SPARE_THREADS);
 }
 
+/* No rlimit covers all that a sentry could map after a takeover. If the host runs short, it goes first. */
+static void volunteer_for_the_oom_killer(void)
+{
+    AUTO_FD score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    (void)!write(score, "1000", strlen("1000"));
+}
+
 static bool broker_gone(void)
 {
     struct pollfd control = {.fd = CHANNEL_CONTROL};
@@ -95,6 +103,7 @@ int jail_enter(const struct limits *limits, uint32_t *layers, const char **probl
 {
     bool confined = getpid() == 1;
     bool alone = false;
+    volunteer_for_the_oom_killer();
     *problem = "cannot give up root";
     TRY(leave_root(confined, &alone));
     TRY(drop_capabilities());

@@ -63,6 +63,8 @@ int main(int count, char **arguments)
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     if (count < 3 || !filter)
         errx(99, "usage: launcher RESTRICTION[,RESTRICTION...] COMMAND...");
+    /* A guest's int 0x80 is for Glovebox to refuse. */
+    seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW);
     for (char *list = arguments[1]; list;)
         if (add_restriction(filter, strsep(&list, ",")))
             errx(99, "could not build the filter");

@@ -106,6 +106,7 @@ def test_everything_but_the_broker_is_filtered_and_unprivileged(glovebox):
     for pid in set(running.pids()) - {running.process.pid}:
         assert (status_field(pid, "Seccomp"), status_field(pid, "NoNewPrivs")) == ("2", "1")
         assert status_field(pid, "Uid") != "0"
+        assert read_proc(pid, "oom_score_adj") == "1000\n"
         assert int(status_field(pid, "CapEff"), 16) == 0
 
 
