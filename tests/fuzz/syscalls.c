@@ -74,6 +74,32 @@ static void invent_step(struct draft *draft, size_t offset, unsigned action)
     replace(draft, offset, 0, step, sizeof step);
 }
 
+/* The bytes of one argument, or of a record's head, whose fields follow as arguments. */
+static size_t token_size(const uint8_t *token, size_t room)
+{
+    static const size_t sizes[TAG_COUNT] = {1 + sizeof(uint64_t), 1 + sizeof(int32_t), 2, 2, 2};
+    if (token[0] < TAG_NUMBER)
+        return 1;
+    unsigned form = (token[0] - TAG_NUMBER) % TAG_COUNT;
+    return MIN(room, sizes[form] + (TAG_NUMBER + form == TAG_BYTES && room > 1 ? token[1] : 0));
+}
+
+/* Swaps one argument or field for a likely or an extreme value, and keeps the others in their places. */
+static void swap_argument(struct draft *draft, size_t offset, size_t size)
+{
+    size_t chosen = 0, seen = 0, end = offset + size;
+    for (size_t at = offset + STEP_HEADER_BYTES; at < end; at += token_size(draft->data + at, end - at))
+        if (!below(draft, ++seen))
+            chosen = at;
+    if (!seen)
+        return;
+    size_t removed = token_size(draft->data + chosen, end - chosen);
+    uint8_t tag =
+        (uint8_t)(below(draft, 3) ? below(draft, TAG_NUMBER) : TAG_EXTREME + below(draft, EXTREMES));
+    replace(draft, chosen, removed, &tag, 1);
+    draft->data[offset] = (uint8_t)(size - removed);
+}
+
 static void alter_step(struct draft *draft, size_t offset, size_t size)
 {
     uint8_t step[STEP_MAX_BYTES] = {0};
@@ -81,8 +107,6 @@ static void alter_step(struct draft *draft, size_t offset, size_t size)
     size_t body = MAX(size, STEP_HEADER_BYTES + 1) - STEP_HEADER_BYTES;
     if (!below(draft, 8))
         step[1] = (uint8_t)below(draft, 8);
-    else if (!below(draft, 3))
-        step[STEP_HEADER_BYTES + below(draft, body)] = (uint8_t)below(draft, TAG_NUMBER + TAG_COUNT);
     else
         body =
             LLVMFuzzerMutate(step + STEP_HEADER_BYTES, body, MIN(body + 8, sizeof step - STEP_HEADER_BYTES));
@@ -110,10 +134,12 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
         data[0] = (uint8_t)below(&draft, 16);
     else if (way < 21)
         invent_step(&draft, offset, ACTION_REFUSE);
-    else if (way < 45 || !step)
+    else if (way < 40 || !step)
         invent_step(&draft, offset, (unsigned)below(&draft, SYSCALL_LIMIT));
-    else if (way < 53)
+    else if (way < 47)
         replace(&draft, offset, step, data, 0);
+    else if (way < 80)
+        swap_argument(&draft, offset, step);
     else
         alter_step(&draft, offset, step);
     return draft.size;

@@ -50,9 +50,22 @@ const struct signature *signature_of(unsigned action)
 
 static uint64_t extreme(unsigned choice)
 {
-    static const int64_t values[] = {-1,       -2,        INT32_MAX, INT32_MIN,         UINT32_MAX,
-                                     1L << 32, INT64_MAX, INT64_MIN, INT64_MAX - 0xfff, -4096,
-                                     1L << 47, 1L << 62};
+    static const int64_t values[EXTREMES] = {-1,
+                                             -2,
+                                             -4096,
+                                             UINT16_MAX,
+                                             INT32_MAX,
+                                             INT32_MIN,
+                                             UINT32_MAX,
+                                             1L << 32,
+                                             1L << 47,
+                                             1L << 62,
+                                             INT64_MAX,
+                                             INT64_MAX - 1,
+                                             INT64_MAX - 0xfff,
+                                             INT64_MIN,
+                                             NEVER / SECOND - 1,
+                                             SECOND - 1};
     return (uint64_t)PICK(values, choice);
 }
 
@@ -78,7 +91,7 @@ uint64_t likely_number(enum kind kind, unsigned choice)
     static const uint64_t sizes[] = {0,   1,   2,    4,    8,    12,   16,   24,    28,    32,     64,  110,
                                      128, 256, 1000, 4095, 4096, 4097, 8192, 16384, 65536, 100000, MIB, GIB};
     static const enum kind mixed[] = {KIND_INT, KIND_SIZE, KIND_FLAGS, KIND_ADDRESS};
-    if (choice >= TAG_NUMBER - 12)
+    if (choice >= TAG_EXTREME)
         return extreme(choice);
     if (kind == KIND_ANY) {
         kind = PICK(mixed, choice);

@@ -38,7 +38,7 @@ static guest_addr place(struct player *player, const void *bytes, size_t size)
 static uint64_t take_argument(struct player *player, enum kind kind, int depth)
 {
     unsigned tag = (unsigned)take(player, 1);
-    if (tag < TAG_NUMBER && kind == KIND_PATH && tag < TAG_NUMBER - 12)
+    if (tag < TAG_EXTREME && kind == KIND_PATH)
         return place(player, likely_path(tag), strlen(likely_path(tag)) + 1);
     if (tag < TAG_NUMBER)
         return likely_number(kind, tag);
@@ -182,6 +182,9 @@ static long play_step(struct player *player, bool shown)
         }
     }
     long result = act(player, action, arguments);
+    bool any_result = action == SYS_rt_sigreturn || action == ACTION_RETURN;
+    if (!any_result && result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK)
+        panic("the guest got the internal error %ld", result);
     if (shown)
         (void)fprintf(stderr, result <= CALL_FATAL ? " ...\n" : " = %ld\n", result);
     return result;

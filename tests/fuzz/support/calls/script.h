@@ -28,13 +28,15 @@ enum action {
 
 enum tag {
     /* Below these, a tag picks a likely value for the argument's kind. */
-    TAG_NUMBER = 0xe0, /* eight bytes */
-    TAG_INT,           /* four, signed */
-    TAG_BYTES,         /* a length and the bytes; the argument points to them, and a NUL follows */
-    TAG_RECORD,        /* a count and that many arguments; it points to their values, of eight bytes each */
-    TAG_RESULT,        /* how many steps back */
-    TAG_COUNT = 5,
+    TAG_EXTREME = 0xd0, /* and the next few: the ends of integer types */
+    TAG_NUMBER = 0xe0,  /* eight bytes */
+    TAG_INT,            /* four, signed */
+    TAG_BYTES,          /* a length and the bytes; the argument points to them, and a NUL follows */
+    TAG_RECORD,         /* a count and that many arguments; it points to their values, of eight bytes each */
+    TAG_RESULT,         /* how many steps back */
 };
+
+enum { TAG_COUNT = TAG_RESULT - TAG_NUMBER + 1, EXTREMES = TAG_NUMBER - TAG_EXTREME };
 
 enum { STEP_HEADER_BYTES = 4, STEP_MAX_BYTES = 256, SCRIPT_MAX_STEPS = 128, RECORD_MAX_FIELDS = 16 };
 
