@@ -88,3 +88,31 @@ size_t platform_vector_size(const struct platform *platform)
 {
     return platform->vectors.size;
 }
+
+nanoseconds platform_refined_cpu(const struct platform *platform)
+{
+    return 0;
+}
+
+uint64_t platform_own_bytes(const struct platform *platform)
+{
+    return 0;
+}
+
+unsigned platform_running_count(const struct platform *platform)
+{
+    return 0;
+}
+
+void platform_hold(struct platform *platform, bool held)
+{
+}
+
+bool platform_has_dying(const struct platform *platform)
+{
+    return false;
+}
+
+void platform_reap_dying(struct platform *platform)
+{
+}

@@ -312,6 +312,11 @@ nanoseconds space_cpu_clock(struct space *space)
     return mock_clock_elapsed();
 }
 
-void space_hold(struct space *space, bool held)
+void space_refine_cpu(struct space *space)
 {
+}
+
+uint64_t space_count_mappings(struct space *space)
+{
+    return space->regions.count;
 }
