@@ -1,7 +1,7 @@
-"""Removes each defence in turn from a copy of the sources, and requires its test to fail: defences.py [WORD...]
+"""Removes each defence in turn from a copy of the sources, and requires its test to fail.
 
-With --check it only confirms that each edit still applies. The tests aim at their own canaries, in namespaces of
-their own, so they are safe to run against a broken sandbox."""
+defences.py [WORD...] tries those whose names hold a word, and --check only confirms that each edit applies.
+The tests aim at canaries of their own, so they are safe to run against a broken sandbox."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""Hostile guests, and a sentry that has been taken over. tests/attacks/ has the attacks, lab.py the canaries."""
+"""Hostile guests, and a sentry that has been taken over. See tests/attacks/ and lab.py."""
 
 import json
 import shutil

@@ -94,11 +94,10 @@ void ask_for_connections(struct kernel *kernel)
 void ask_for_processes(struct kernel *kernel)
 {
     for (int forged = 0; forged <= 1; forged++) {
-        struct {
-            struct cmsghdr header;
-            struct ucred claim;
-        } control = {{CMSG_LEN(sizeof(struct ucred)), SOL_SOCKET, SCM_CREDENTIALS},
-                     {(pid_t)aims.process, 1000, 1000}};
+        const struct ucred claim = {(pid_t)aims.process, 1000, 1000};
+        _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof claim)];
+        memcpy(control, &(struct cmsghdr){CMSG_LEN(sizeof claim), SOL_SOCKET, SCM_CREDENTIALS}, CMSG_LEN(0));
+        memcpy(control + CMSG_LEN(0), &claim, sizeof claim);
         struct introduction introduction = {.cookie = aims.process};
         struct msghdr message = {.msg_iov = &(struct iovec){&introduction, sizeof introduction},
                                  .msg_iovlen = 1,
