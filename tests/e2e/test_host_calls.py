@@ -15,12 +15,13 @@ TESTS = {0x15: operator.eq, 0x25: operator.gt, 0x35: operator.ge}
 FILTERS = ["guest", "mapper", "sentry", "confined_sentry"]
 
 TAKE_A_PATH = """
-    access acct chdir chmod chown chroot creat faccessat faccessat2 fanotify_mark fchmodat fchownat fsconfig fsopen
-    fspick futimesat getxattr inotify_add_watch lchown lgetxattr link linkat listxattr llistxattr lremovexattr
-    lsetxattr lstat mkdir mkdirat mknod mknodat mount mount_setattr move_mount mq_open mq_unlink name_to_handle_at
-    newfstatat open open_by_handle_at open_tree openat openat2 pivot_root quotactl readlink readlinkat removexattr
-    rename renameat renameat2 rmdir setxattr stat statfs statx swapoff swapon symlink symlinkat truncate umount2
-    unlink unlinkat uselib utime utimensat utimes"""
+    access acct chdir chmod chown chroot creat faccessat faccessat2 fanotify_mark fchmodat fchownat
+    fsconfig fsopen fspick futimesat getxattr inotify_add_watch lchown lgetxattr link linkat listxattr
+    llistxattr lremovexattr lsetxattr lstat mkdir mkdirat mknod mknodat mount mount_setattr move_mount
+    mq_open mq_unlink name_to_handle_at newfstatat open open_by_handle_at open_tree openat openat2
+    pivot_root quotactl readlink readlinkat removexattr rename renameat renameat2 rmdir setxattr stat
+    statfs statx swapoff swapon symlink symlinkat truncate umount2 unlink unlinkat uselib utime utimensat
+    utimes"""
 MAKE_A_SOCKET = "accept accept4 bind connect listen socket socketpair"
 RUN_A_PROGRAM = "bpf execve execveat finit_module init_module kexec_file_load kexec_load"
 DO_ANY_OF_THOSE = "io_uring_enter io_uring_register io_uring_setup pidfd_getfd"
@@ -72,7 +73,7 @@ def actions(name, number, architecture=X86_64, arguments=()):
 
 
 def every_number(name):
-    """A program only compares the number with constants, so one from each stretch between them stands for all."""
+    """A program only compares the number with constants, so one from each stretch stands for the rest."""
     edges = {(step[3] + offset) & 0xFFFFFFFF for step in program(name) for offset in (-1, 0, 1)}
     return {*range(1024), *range(X32_BIT, X32_BIT + 1024), *edges}
 
