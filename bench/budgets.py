@@ -46,8 +46,8 @@ class Sandbox:
         python, large = make_venv(self.python, self.folder / "venv", mebibytes * MIB)
         return replace(self, python=str(python)).command("exec", *options, *guest, str(large))
 
-    def report(self) -> Any:
-        return json.loads((self.folder / "report.json").read_text())
+    def report(self) -> dict[str, Any]:
+        return dict(json.loads((self.folder / "report.json").read_text()))
 
     def run(self, command: list[str], status: str = "exited") -> measure.Sample:
         cpu, start = measure.reaped_cpu(), time.perf_counter()
@@ -112,7 +112,7 @@ def flood_row(sandbox: Sandbox, flood: Flood) -> list[str]:
 
 
 def floods(sandbox: Sandbox) -> str:
-    """The platforms differ only in how guests are sampled and held, so ptrace gets the floods that need it."""
+    """The platforms differ in how guests are held, so ptrace gets the floods that only sampling can stop."""
     rows = [["Flood", "Platform", "Ending", "Limit, MiB", "Allowed", "Peak: processes", "Peak: host", "Met"]]
     rows += [flood_row(sandbox, flood) for flood in FLOODS]
     traced = replace(sandbox, platform="ptrace")

@@ -3,7 +3,7 @@
 Every guest here stops by itself well within the harness's caps, in case the limit does not hold."""
 
 import pytest
-from harness import both_platforms
+from harness import WORKLOADS, both_platforms
 from supervised import eventually
 
 pytestmark = both_platforms
@@ -222,3 +222,23 @@ def test_max_output_cuts_both_streams_at_their_sum(glovebox):
 
 def test_output_of_exactly_the_limit_is_allowed(glovebox):
     assert run(glovebox, ["os.write(1, b'o' * 1024)"], "--max-output", "1K").ok() == "o" * 1024
+
+
+def test_eight_workers_share_a_large_frame(glovebox):
+    done = glovebox.run(WORKLOADS / "shared_frame.py", "--memory", "512M", "--timeout", "100")
+    done.ok()
+    assert 200_000_000 < done.report["peak_memory_bytes"] < 400 * MIB
+
+
+def test_sandboxes_at_once_keep_their_own_answers_and_leave_no_files(glovebox):
+    script = "echo; read n; echo $n > /tmp/n; echo; read _; echo $(($(cat /tmp/n) * 2))"
+    home = glovebox.make_folder(glovebox.scratch / "home")
+    variables = {"HOME": str(home), "TMPDIR": str(home)}
+    crowd = [
+        glovebox.start(*glovebox.exec_arguments("/bin/sh", "-c", script), env=variables) for _ in range(8)
+    ]
+    for number, running in enumerate(crowd):
+        running.process.stdin.write(b"%d\n" % number)
+        assert running.process.stdout.readline() + running.process.stdout.readline() == b"\n\n"
+    assert [running.finish("\n").ok() for running in crowd] == [f"{2 * n}\n" for n in range(8)]
+    assert [*home.iterdir(), *glovebox.folder.iterdir()] == []

@@ -81,3 +81,9 @@ def test_one_cpu_holds_two_busy_processes(glovebox):
     report = start(glovebox, "spin-in-two", 8, "--cpus=1").finish().report
     assert report["status"] == "exited"
     assert report["guest_cpu_ms"] < 1.2 * report["wall_ms"] + 100
+
+
+def test_a_line_of_descent_pays_for_the_hosts_links_between_its_mappings(glovebox):
+    """The processes and their mappings alone would fit."""
+    done = start(glovebox, "inherited-mappings", 256, "--memory=100M").finish()
+    assert done.stdout == "ENOMEM\n" or done.report["status"] == STOPPED
