@@ -39,7 +39,7 @@ pkg_check_modules(CARES REQUIRED libcares)
 # Where there is a static one, a run with no network has one library less to load.
 find_library(CARES_LIBRARY NAMES libcares.a cares HINTS ${CARES_LIBRARY_DIRS} REQUIRED)
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
-pkg_check_modules(UNWIND REQUIRED libunwind)
+pkg_check_modules(UNWIND REQUIRED libunwind-generic)
 pkg_check_modules(XXHASH REQUIRED libxxhash)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
 

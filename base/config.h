@@ -23,7 +23,7 @@ struct config {
     struct limits limits;
     enum platform_kind platform;
     struct console_setup console;
-    bool trace;
+    bool trace, summary;
     bool collect; /* send the working folder's changes back at the end */
 
     /* These come later than the rest, with the input files. */

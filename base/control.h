@@ -1,7 +1,7 @@
 /* The messages on CHANNEL_CONTROL. Each is a header and a body, in this order:
  *
  *   to the sentry:  CONFIG   COMMAND DATA...   entries   DONE
- *   to the broker:  TRACE...   NOTE...   OUTCOME   entries   DONE
+ *   to the broker:  TRACE...   NOTE...   CALLS...   OUTCOME   entries   DONE   (STACK FRAME...)...
  *
  * Entries carry files into and out of the working folder. An entry's body is its path from that folder,
  * with no NUL, and a FILE is followed by its contents as DATA. A folder comes before what it holds. */
@@ -20,7 +20,11 @@ enum control_kind {
     CONTROL_TRACE,   /* lines of --trace */
     CONTROL_NOTE,    /* struct tally_entry; `detail` is an enum note_list */
     CONTROL_OUTCOME, /* struct outcome; the guests are dead, and all their output has been sent */
-    CONTROL_DONE,    /* to the broker, `detail` is an errno if the entries were cut short */
+    CONTROL_DONE,    /* to the broker, `detail` is an errno if the entries were cut short, and `size` is 1 if
+                        stacks follow */
+    CONTROL_CALLS,   /* struct call_totals */
+    CONTROL_STACK,   /* struct stack_owner */
+    CONTROL_FRAME,   /* struct stack_frame; `detail` is an enum frame_language */
 };
 
 enum left_reason { LEFT_OVER_LIMIT, LEFT_NOT_REGULAR, LEFT_PATH_TOO_LONG, LEFT_UNREADABLE, LEFT_UNWRITABLE };
@@ -43,9 +47,18 @@ struct control_message {
 
 struct config_body {
     struct limits limits;
-    uint32_t platform, trace, collect;
+    uint32_t platform, trace, summary, collect;
     struct console_setup console;
 };
+
+/* A row of --summary. Times are in nanoseconds. */
+struct call_totals {
+    char name[32];
+    uint64_t count, errors, serving, blocked;
+};
+
+/* One for each syscall number, and one for all that are out of range. */
+enum { CALL_ROWS = 513 };
 
 struct command_body {
     uint32_t argument_count, environment_count, exposed_count;

@@ -23,5 +23,5 @@ size_t utf8_decode(const char *text, size_t size, uint32_t *point)
 bool utf8_is_control(uint32_t point)
 {
     return point < 0x20 || (point >= 0x7f && point <= 0x9f) || (point >= 0x2028 && point <= 0x202e) ||
-           (point >= 0x2066 && point <= 0x2069);
+           (point >= 0x2066 && point <= 0x2069) || point == 0x61c || point == 0x200e || point == 0x200f;
 }

@@ -168,6 +168,9 @@ void platform_hold(struct platform *platform, bool held);
 bool platform_has_dying(const struct platform *platform);
 void platform_reap_dying(struct platform *platform);
 
+/* A host signal. After SIGKILL the space stays valid, and soon dead. */
+void space_signal(struct space *space, int number);
+
 /* ---- Contexts ---- */
 
 enum event_kind {
@@ -210,6 +213,10 @@ void context_idle(struct context *context);
 
 /* Asks a running context to stop soon. */
 void context_interrupt(struct context *context);
+
+/* Holds the context's space, and waits briefly for the context to stop. No other task runs. False if it
+ * would not, which leaves its registers stale. */
+bool context_halt(struct context *context);
 
 /* CPU time of the thread since context_create, with the trust of space_cpu_clock. */
 nanoseconds context_cpu_clock(struct context *context);

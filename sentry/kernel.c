@@ -1,5 +1,7 @@
 #include "sentry/kernel.h"
 
+#include "sentry/task.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -8,6 +10,7 @@ void kernel_stop(struct kernel *kernel, enum run_status status, int code)
     if (kernel->stopping)
         return;
     kernel->stopping = true;
+    kernel->stopped_by = kernel->current ? kernel->current->tid : 0;
     kernel->outcome.status = status;
     kernel->outcome.code = code;
 }

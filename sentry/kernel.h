@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/outcome.h"
+#include "base/stacks.h"
 #include "fs/fs.h"
 #include "fs/terminal.h"
 #include "platform/platform.h"
@@ -13,6 +14,7 @@ struct budget;
 struct futex_table;
 struct net;
 struct session;
+struct capture;
 struct task;
 
 struct kernel {
@@ -44,7 +46,9 @@ struct kernel {
     nanoseconds turn_ends; /* for the current task */
 
     bool stopping;
+    int stopped_by; /* the task whose call ended the run, or 0 */
     struct outcome outcome;
+    struct capture *stacks[MAX_STACKS]; /* see sentry/stacks/stop.h */
 };
 
 /* Ends the run once the current handler returns. The first call decides the outcome. */

@@ -5,7 +5,9 @@
 #include "sentry/jail/filters.h"
 #include "sentry/jail/jail.h"
 #include "sentry/session/session.h"
+#include "sentry/stacks/stop.h"
 #include "sentry/syscalls/dispatch.h"
+#include "sentry/syscalls/observe.h"
 #include "sentry/tasks/scheduler.h"
 
 #include <malloc.h>
@@ -46,7 +48,7 @@ static int build_walls(struct kernel *kernel, const struct host_facts *host, con
         .max_tasks = limits->pids,
         .mapper_filter = &mapper_filter,
         .guest_filter = &guest_filter,
-        .every_call = kernel->config.trace,
+        .every_call = kernel->config.trace || kernel->config.summary,
         .confined = kernel->outcome.layers & LAYER_NAMESPACES,
         .await = scheduler_await_context,
         .prefetches = prefetches,
@@ -71,6 +73,8 @@ static void run(struct kernel *kernel, const struct host_facts *host)
 
     kernel_run(kernel);
     if (kernel->platform) {
+        stacks_note_limit(kernel);
+        observe_unfinished(kernel);
         platform_shutdown(kernel->platform);
         budget_report(kernel);
     }
@@ -94,5 +98,6 @@ int main(void)
     kernel.outcome.platform = kernel.config.platform;
     run(&kernel, &host);
     session_close(&kernel);
+    session_send_stacks(&kernel);
     _exit(0);
 }

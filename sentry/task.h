@@ -17,6 +17,7 @@
 #include <sys/resource.h>
 
 struct memory;
+struct observed_call;
 struct process_timers;
 
 /* The parent of the first process and of orphans. It has a process and a task, so that it can be looked at,
@@ -138,6 +139,7 @@ struct task {
     bool keep_registers; /* the handler set the registers itself: its result is not stored */
     nanoseconds restart_deadline; /* see task_deadline */
     bool restarted;
+    struct observed_call *observed; /* the call in progress, under --trace or --summary */
 
     bool dying; /* ends at the next chance; blocking fails at once */
     enum task_state state;

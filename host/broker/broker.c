@@ -17,6 +17,9 @@
 /* How long it has to start on the files, on top of what each earns. */
 #define COLLECT_GRACE (10 * SECOND)
 
+/* How long it has to unwind the guest's stacks. */
+#define STACKS_GRACE (2 * SECOND)
+
 /* How long a reader may take nothing once the run's time is up. */
 #define READER_GRACE (500 * MILLISECOND)
 
@@ -180,6 +183,13 @@ static void serve(struct broker *broker)
     }
 }
 
+static void await_stacks(struct broker *broker)
+{
+    nanoseconds deadline = deadline_after(STACKS_GRACE);
+    while (broker->receiver.stacks_due && !broker->impatient && monotonic_now() < deadline)
+        loop_wait(&broker->loop, deadline);
+}
+
 static void deliver_rest(struct broker *broker)
 {
     nanoseconds started = monotonic_now();
@@ -253,6 +263,7 @@ void broker_configure(const struct launched_sentry *sentry, const struct request
                                .platform = request->platform,
                                .console = *console,
                                .trace = request->trace != NULL,
+                               .summary = request->summary,
                                .collect = request->out != NULL};
     struct control_message message;
     control_fill(&message, (struct control_header){.kind = CONTROL_CONFIG}, &body, sizeof body);
@@ -276,6 +287,7 @@ void broker_run(struct launched_sentry *sentry, const struct job *job, const str
     serve(broker);
     result->wall = (broker->ended ? broker->ended : monotonic_now()) - started;
 
+    await_stacks(broker);
     feeder_finish(&broker->feeder);
     receiver_finish(&broker->receiver);
     relay_detach(&broker->relay);

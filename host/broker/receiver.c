@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -54,6 +55,27 @@ static int accept_note(struct receiver *receiver)
     return 0;
 }
 
+static int accept_calls(struct receiver *receiver)
+{
+    struct run_result *result = receiver->result;
+    struct call_totals row;
+    if (receiver->message.body_size != sizeof row || result->call_count == CALL_ROWS)
+        return -EPROTO;
+    memcpy(&row, receiver->message.body, sizeof row);
+    row.name[sizeof row.name - 1] = '\0';
+    if (row.name[strspn(row.name, "abcdefghijklmnopqrstuvwxyz0123456789_()")])
+        return -EPROTO;
+    if (!result->calls)
+        result->calls = calloc(CALL_ROWS, sizeof row);
+    if (!result->calls)
+        return OUT_OF_MEMORY(&result->problem);
+    size_t place = result->call_count++;
+    for (; place && result->calls[place - 1].serving < row.serving; place--)
+        result->calls[place] = result->calls[place - 1];
+    result->calls[place] = row;
+    return 0;
+}
+
 static bool is_possible(const struct outcome *outcome)
 {
     if (outcome->platform > PLATFORM_PTRACE || outcome->cpu < 0 || outcome->guest_cpu < 0)
@@ -96,6 +118,7 @@ static int accept_done(struct receiver *receiver)
     else if (!writer_between_files(&receiver->writer))
         return -EPROTO;
     receiver->phase = PHASE_DONE;
+    receiver->stacks_due = receiver->message.header.size != 0;
     return 0;
 }
 
@@ -117,11 +140,24 @@ static int accept_message(struct receiver *receiver)
         return accept_trace(receiver);
     case CONTROL_NOTE:
         return accept_note(receiver);
+    case CONTROL_CALLS:
+        return accept_calls(receiver);
     case CONTROL_OUTCOME:
         return accept_outcome(receiver);
     default:
         return -EPROTO;
     }
+}
+
+/* However the stacks end, even by a crash of the sentry, the outcome stands. */
+static void stacks_ready(struct watch *watch, short events)
+{
+    struct receiver *receiver = CONTAINER_OF(watch, struct receiver, channel);
+    int result = control_receive(watch->fd, &receiver->message, MSG_DONTWAIT);
+    if (result == -EAGAIN || (result == 0 && stacks_accept(&receiver->result->stacks, &receiver->message)))
+        return;
+    receiver->stacks_due = false;
+    watch->events = 0;
 }
 
 static void channel_ready(struct watch *watch, short events)
@@ -134,7 +170,9 @@ static void channel_ready(struct watch *watch, short events)
         problem_with_status(&receiver->result->problem, STATUS_FAILED, "the sentry sent a malformed message");
     if (result < 0 && result != -EAGAIN)
         receiver->phase = PHASE_BROKEN;
-    if (receiver->phase >= PHASE_DONE)
+    if (receiver->stacks_due)
+        watch->ready = stacks_ready;
+    else if (receiver->phase >= PHASE_DONE)
         watch->events = 0;
 }
 

@@ -17,6 +17,7 @@ enum receiver_phase {
 struct receiver {
     enum receiver_phase phase;
     bool has_outcome;
+    bool stacks_due;    /* in PHASE_DONE: they may still come, but nothing depends on them */
     nanoseconds earned; /* the time that the files which have come may fairly have taken */
 
     struct loop *loop;

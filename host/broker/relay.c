@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #define HEADER_BYTES sizeof(struct stream_record)
 
@@ -238,6 +239,13 @@ static void terminal_ready(struct watch *watch, short events)
     output_ready(CONTAINER_OF(watch, struct relay, watches[STREAM_TERMINAL]), STREAM_TERMINAL, events);
 }
 
+static bool same_file(int one, int other)
+{
+    struct stat first, second;
+    return !fstat(one, &first) && !fstat(other, &second) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 void relay_start(struct relay *relay, struct loop *loop, int channel, const int fds[3], uint64_t output_limit)
 {
     relay->loop = loop;
@@ -251,6 +259,8 @@ void relay_start(struct relay *relay, struct loop *loop, int channel, const int 
     }
     relay->watches[STREAM_TERMINAL].fd = -1;
     relay->shares_error = 1U << STREAM_STDERR;
+    if (same_file(fds[STREAM_STDOUT], fds[STREAM_STDERR]))
+        relay->shares_error |= 1U << STREAM_STDOUT;
     loop_watch(loop, &relay->channel);
     for (size_t stream = 0; stream < COUNT_OF(relay->watches); stream++)
         loop_watch(loop, &relay->watches[stream]);

@@ -119,6 +119,66 @@ static bool add_left_files(cJSON *report, const struct left_files *left)
     return added && add_count(report, "files_left_count", left->count);
 }
 
+static bool add_python_frame(cJSON *item, const struct stack_frame *frame)
+{
+    return add_text(item, "file", frame->file) && add_count(item, "line", frame->place) &&
+           add_text(item, "function", frame->function);
+}
+
+static bool add_text_or_null(cJSON *object, const char *key, const char *text)
+{
+    return text[0] ? add_text(object, key, text) : cJSON_AddNullToObject(object, key) != NULL;
+}
+
+static bool add_native_frame(cJSON *item, const struct stack_frame *frame)
+{
+    char offset[24];
+    snprintf(offset, sizeof offset, "0x%lx", frame->place);
+    return add_text_or_null(item, "file", frame->file) && add_text(item, "offset", offset) &&
+           add_text_or_null(item, "symbol", frame->function);
+}
+
+static bool add_frames(cJSON *stack, const char *key, const struct frame_list *list,
+                       bool (*add_frame)(cJSON *, const struct stack_frame *))
+{
+    cJSON *array = cJSON_AddArrayToObject(stack, key);
+    bool added = array;
+    for (size_t i = 0; added && i < list->count; i++)
+        added = add_frame(append_object(array), &list->frames[i]);
+    return added;
+}
+
+static bool add_stacks(cJSON *report, const struct stacks *stacks)
+{
+    cJSON *array = cJSON_AddArrayToObject(report, "stacks");
+    bool added = array;
+    for (size_t i = 0; added && i < stacks->count; i++) {
+        const struct thread_stack *thread = stacks->threads[i];
+        cJSON *item = append_object(array);
+        added = add_count(item, "pid", (uint32_t)thread->owner.pid) &&
+                add_count(item, "tid", (uint32_t)thread->owner.tid) &&
+                add_text(item, "name", thread->owner.name) &&
+                add_frames(item, "python", &thread->lists[FRAME_PYTHON], add_python_frame) &&
+                add_frames(item, "native", &thread->lists[FRAME_NATIVE], add_native_frame);
+    }
+    return added;
+}
+
+static bool add_summary(cJSON *report, const struct run_result *result)
+{
+    cJSON *array = cJSON_AddArrayToObject(report, "summary");
+    bool added = array;
+    for (size_t i = 0; added && i < result->call_count; i++) {
+        const struct call_totals *row = &result->calls[i];
+        cJSON *item = append_object(array);
+        added = add_text(item, "syscall", row->name) && add_count(item, "count", row->count) &&
+                add_count(item, "errors", row->errors) &&
+                add_count(item, "serving_us", row->serving / MICROSECOND) &&
+                add_count(item, "blocked_us", row->blocked / MICROSECOND);
+    }
+    return added;
+}
+
 static bool fill_report(cJSON *report, const struct run_result *result)
 {
     const struct outcome *outcome = &result->outcome;
@@ -138,7 +198,8 @@ static bool fill_report(cJSON *report, const struct run_result *result)
                      result->network.traffic) &&
            add_tally(report, "denied", &result->notes[NOTE_DENIED], "kind", "target", NULL) &&
            add_tally(report, "unsupported", &result->notes[NOTE_UNSUPPORTED], "syscall", NULL, NULL) &&
-           add_left_files(report, &result->left);
+           add_left_files(report, &result->left) && add_stacks(report, &result->stacks) &&
+           (!result->calls || add_summary(report, result));
 }
 
 char *result_report(const struct run_result *result)
@@ -146,12 +207,16 @@ char *result_report(const struct run_result *result)
     cJSON *report = cJSON_CreateObject();
     AUTO_FREE char *json = fill_report(report, result) ? cJSON_PrintUnformatted(report) : NULL;
     cJSON_Delete(report);
+    AUTO_FREE char *escaped = json ? escape_json_controls(json) : NULL;
     char *line;
-    return json && asprintf(&line, "%s\n", json) >= 0 ? line : NULL;
+    return escaped && asprintf(&line, "%s\n", escaped) >= 0 ? line : NULL;
 }
 
 void result_free(struct run_result *result)
 {
+    stacks_free(&result->stacks);
+    free(TAKE(result->calls));
+    result->call_count = 0;
     while (result->left.listed)
         free(result->left.files[--result->left.listed].path);
 }

@@ -4,6 +4,7 @@
 
 #include "base/control.h"
 #include "base/tally.h"
+#include "host/broker/stacks.h"
 #include "host/egress/record.h"
 #include "host/text/problem.h"
 
@@ -30,6 +31,9 @@ struct run_result {
     struct tally notes[NOTE_LISTS];
     struct egress_record network;
     struct left_files left;
+    struct stacks stacks;
+    size_t call_count;
+    struct call_totals *calls; /* for --summary, the longest served first; NULL without it */
 };
 
 static inline enum run_status result_status(const struct run_result *result)

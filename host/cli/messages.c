@@ -42,9 +42,44 @@ void say(const char *format, ...)
     write_line("", text, MESSAGE_PATIENCE);
 }
 
-static void say_limit(struct quantity_text amount, const char *name, const char *flag)
+static void say_limit(const struct run_result *result, struct quantity_text amount, const char *name,
+                      const char *flag)
 {
-    say("stopped at the %s %s limit; raise it with %s", amount.text, name, flag);
+    say("stopped at the %s %s limit; raise it with %s%s", amount.text, name, flag,
+        stacks_describe(&result->stacks).text);
+}
+
+static void say_crash(const struct run_result *result)
+{
+    const char *name = sigabbrev_np(result->outcome.code);
+    say("the program died of SIG%s%s", name ? name : "RT", stacks_describe(&result->stacks).text);
+}
+
+static void print_calls(FILE *table, const struct call_totals *row)
+{
+    fprintf(table, "%-24s %10lu %8lu %12.3f %12.3f\n", row->name, row->count, row->errors,
+            (double)row->serving / MILLISECOND, (double)row->blocked / MILLISECOND);
+}
+
+static void say_summary(const struct run_result *result)
+{
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    FILE *table = open_memstream(&text, &size);
+    if (!table)
+        return;
+    fprintf(table, "%-24s %10s %8s %12s %12s\n", "syscall", "count", "errors", "serving ms", "blocked ms");
+    struct call_totals total = {.name = "total"};
+    for (const struct call_totals *row = result->calls; row < result->calls + result->call_count; row++) {
+        print_calls(table, row);
+        total.count += row->count;
+        total.errors += row->errors;
+        total.serving += row->serving;
+        total.blocked += row->blocked;
+    }
+    print_calls(table, &total);
+    if (!fclose(table))
+        write_error(text, MESSAGE_PATIENCE);
 }
 
 static void say_left_files(const struct left_files *left, const struct limits *limits)
@@ -80,20 +115,25 @@ static const char *hint_for(const struct run_result *result)
 void say_how_it_ended(const struct run_result *result, const struct limits *limits)
 {
     const char *hint = hint_for(result);
-    bool has_news = hint || result_status(result) > RUN_SIGNALED || result->left.over_limit;
+    bool has_news = hint || result->calls || result->stacks.count || result_status(result) > RUN_SIGNALED ||
+                    result->left.over_limit;
     if (has_news && result->stderr_mid_line)
         write_error("\n", MESSAGE_PATIENCE);
+    if (result->calls)
+        say_summary(result);
     say_left_files(&result->left, limits);
 
     enum run_status status = result->outcome.status;
     if (status == RUN_WALL_LIMIT)
-        say_limit(format_time(limits->timeout), "wall-clock time", "--timeout");
+        say_limit(result, format_time(limits->timeout), "wall-clock time", "--timeout");
     else if (status == RUN_CPU_LIMIT)
-        say_limit(format_time(limits->cpu_time), "CPU time", "--cpu-time");
+        say_limit(result, format_time(limits->cpu_time), "CPU time", "--cpu-time");
     else if (status == RUN_MEMORY_LIMIT)
-        say_limit(format_size(limits->memory), "memory", "--memory");
+        say_limit(result, format_size(limits->memory), "memory", "--memory");
     else if (status == RUN_OUTPUT_LIMIT)
-        say_limit(format_size(limits->output), "output", "--max-output");
+        say_limit(result, format_size(limits->output), "output", "--max-output");
+    else if (status == RUN_SIGNALED && result->stacks.count)
+        say_crash(result);
     if (result->problem.status)
         say("%s", result->problem.message);
     if (hint)

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum value_kind { TEXT, LIST, ASSIGNMENT, SIZE, TIME, COUNT, PLATFORM };
+enum value_kind { SWITCH, TEXT, LIST, ASSIGNMENT, SIZE, TIME, COUNT, PLATFORM };
 
 struct option_row {
     const char *name, *placeholder;
@@ -50,6 +50,7 @@ static const struct option_row option_rows[] = {
     {"--platform", "trap|ptrace", PLATFORM, FIELD(platform), 0, 0, "how syscalls are caught (trap)"},
     {"--report", "FILE", TEXT, FIELD(report), 0, 0, "write how the run went, as JSON"},
     {"--trace", "FILE", TEXT, FIELD(trace), 0, 0, "write each syscall, as JSON lines"},
+    {"--summary", "", SWITCH, FIELD(summary), 0, 0, "afterwards, list syscalls by count and time"},
 };
 
 void options_print_help(FILE *stream)
@@ -110,6 +111,10 @@ static int store(const struct option_row *row, const char *value, struct request
                  struct problem *problem)
 {
     void *field = (char *)request + row->offset;
+    if (row->kind == SWITCH) {
+        *(bool *)field = true;
+        return value ? PROBLEM(problem, "%s takes no value", row->name) : 0;
+    }
     if (!value || !value[0])
         return PROBLEM(problem, "%s needs a value: %s %s", row->name, row->name, row->placeholder);
     switch (row->kind) {
@@ -138,7 +143,7 @@ static char *const *parse_option(char *const *words, struct request *request, st
     for (const struct option_row *row = option_rows; row < option_rows + COUNT_OF(option_rows); row++) {
         if (strlen(row->name) != length || strncmp(row->name, word, length) != 0)
             continue;
-        if (!value && *words && !starts_with(*words, "--"))
+        if (!value && row->kind != SWITCH && *words && !starts_with(*words, "--"))
             value = *words++;
         store(row, value, request, problem);
         return words;

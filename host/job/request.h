@@ -20,6 +20,7 @@ struct request {
     struct strings arguments;
     struct strings inputs, mounts, environment;
     const char *python, *out, *stdin_path, *report, *trace; /* each may be NULL */
+    bool summary;
     struct limits limits;
     struct egress_options network;
     enum platform_kind platform;

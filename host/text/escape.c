@@ -25,3 +25,24 @@ char *escape_text(const char *text, enum escape_mode mode)
     *end = '\0';
     return escaped;
 }
+
+char *escape_json_controls(const char *json)
+{
+    size_t size = strlen(json);
+    char *escaped = malloc(size * strlen("\\uNNNN") + 1);
+    if (!escaped)
+        return NULL;
+    char *end = escaped;
+    for (size_t at = 0, length; at < size; at += length) {
+        uint32_t point;
+        length = utf8_decode(json + at, size - at, &point);
+        if (length && utf8_is_control(point)) {
+            end += sprintf(end, "\\u%04x", point);
+        } else {
+            length = MAX(length, 1);
+            end = mempcpy(end, json + at, length);
+        }
+    }
+    *end = '\0';
+    return escaped;
+}

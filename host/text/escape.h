@@ -8,3 +8,7 @@ enum escape_mode {
 
 /* A copy in valid UTF-8, with each offending byte as \xNN. The caller frees it. NULL when memory is short. */
 char *escape_text(const char *text, enum escape_mode mode);
+
+/* A copy of one line of valid JSON that means the same, with the characters that a terminal would act on as
+ * \uNNNN. The caller frees it. NULL when memory is short. */
+char *escape_json_controls(const char *json);

@@ -6,8 +6,6 @@
 /* A space with an order page and no process yet. */
 int space_allocate(struct platform *platform, struct space **result);
 
-void space_signal(struct space *space, int number);
-
 /* Its process has been reaped. */
 void space_died(struct space *space);
 

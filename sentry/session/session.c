@@ -87,6 +87,7 @@ static int receive_config(struct session *session)
                                               .platform = body.platform,
                                               .console = body.console,
                                               .trace = body.trace,
+                                              .summary = body.summary,
                                               .collect = body.collect};
     return 0;
 }
@@ -149,6 +150,12 @@ void session_note_unsupported(struct kernel *kernel, const char *syscall)
         tally_add(&kernel->session->notes[NOTE_UNSUPPORTED], syscall, "", 1);
 }
 
+struct call_totals *session_call_totals(struct kernel *kernel, long number)
+{
+    _Static_assert(CALL_ROWS == SYSCALL_LIMIT + 1, "a row for each number");
+    return &kernel->session->calls[MIN((unsigned long)number, SYSCALL_LIMIT)];
+}
+
 int session_open(struct kernel *kernel)
 {
     struct session *session = calloc(1, sizeof *session);
@@ -189,6 +196,14 @@ static void send_notes(struct session *session)
     }
 }
 
+static void send_summary(struct session *session)
+{
+    for (size_t i = 0; i < CALL_ROWS; i++)
+        if (session->calls[i].count)
+            session_send(session, (struct control_header){.kind = CONTROL_CALLS}, &session->calls[i],
+                         sizeof session->calls[i]);
+}
+
 void session_close(struct kernel *kernel)
 {
     struct session *session = kernel->session;
@@ -196,11 +211,15 @@ void session_close(struct kernel *kernel)
         streams_flush(session->streams);
     flush_trace(session);
     send_notes(session);
+    if (kernel->config.summary)
+        send_summary(session);
     session_send(session, (struct control_header){.kind = CONTROL_OUTCOME}, &kernel->outcome,
                  sizeof kernel->outcome);
     int result = session->context && kernel->config.collect ? session_send_outputs(session) : 0;
-    session_send(session, (struct control_header){.kind = CONTROL_DONE, .detail = (uint32_t)-result}, NULL,
-                 0);
+    session_send(session,
+                 (struct control_header){
+                     .kind = CONTROL_DONE, .detail = (uint32_t)-result, .size = kernel->stacks[0] != NULL},
+                 NULL, 0);
 }
 
 void session_abort(struct kernel *kernel)

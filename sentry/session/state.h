@@ -22,6 +22,7 @@ struct session {
     struct control_message message; /* any other, while it is read or made */
     char scratch[CONTROL_BODY_MAX];
     struct tally notes[NOTE_LISTS];
+    struct call_totals calls[CALL_ROWS];
 };
 
 /* Sends session->message with this content. */

@@ -4,6 +4,7 @@
 #include "sentry/signal/send.h"
 #include "sentry/signal/stop.h"
 #include "sentry/signal/thread.h"
+#include "sentry/stacks/stop.h"
 
 static struct signal_thread thread_of(struct task *task)
 {
@@ -92,6 +93,7 @@ static void act_on(struct task *task, const siginfo_t *info)
         signal_begin_stop(task->process, info->si_signo);
         break;
     case EFFECT_KILL:
+        stacks_note_fatal_signal(task, info->si_signo);
         process_exit(task->process, info->si_signo);
         break;
     }

@@ -2,8 +2,8 @@
 
 #include "sentry/session/session.h"
 #include "sentry/syscalls/numbers.h"
+#include "sentry/syscalls/observe.h"
 #include "sentry/syscalls/syscalls.h"
-#include "sentry/syscalls/trace.h"
 
 #include <stdio.h>
 #include <sys/socket.h>
@@ -66,13 +66,13 @@ static long serve(struct task *task, long number, const struct syscall *call, co
 }
 
 /* Apart, so that the trace's buffer is on the fiber's stack only when it is needed. */
-static __attribute__((noinline)) long serve_traced(struct task *task, long number, const struct syscall *call,
-                                                   const uint64_t *arguments)
+static __attribute__((noinline)) long serve_observed(struct task *task, long number,
+                                                     const struct syscall *call, const uint64_t *arguments)
 {
-    struct trace_line line;
-    trace_begin(&line, task, number, call, arguments);
+    struct observed_call observed;
+    observe_begin(&observed, task, number, call, arguments);
     long result = serve(task, number, call, arguments);
-    trace_end(&line, task, result);
+    observe_end(task, result);
     return result;
 }
 
@@ -86,7 +86,8 @@ void syscall_dispatch(struct task *task, long number)
     task->syscall = number;
     task->keep_registers = false;
 
-    long result = (task->kernel->config.trace ? serve_traced : serve)(task, number, call, arguments);
+    const struct config *config = &task->kernel->config;
+    long result = (config->trace || config->summary ? serve_observed : serve)(task, number, call, arguments);
     if (!task->keep_registers)
         registers_set_result(context_registers(task->context), result);
     task->restarted = false;

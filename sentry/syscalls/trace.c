@@ -96,15 +96,16 @@ void trace_begin(struct trace_line *line, struct task *task, long number, const 
     }
 }
 
-void trace_end(struct trace_line *line, struct task *task, long result)
+void trace_end(struct trace_line *line, struct task *task, const long *result)
 {
-    enum { MAX_ERRNO = 4095 };
     append(line, "],\"took_us\":%ld", (monotonic_now() - line->began) / MICROSECOND);
-    if (result < 0 && result >= -MAX_ERRNO) {
-        const char *name = strerrorname_np((int)-result);
+    if (!result) {
+        append(line, ",\"result\":null}\n");
+    } else if (result_is_error(*result)) {
+        const char *name = strerrorname_np((int)-*result);
         append(line, ",\"result\":-1,\"error\":\"%s\"}\n", name ? name : "ERESTART");
     } else {
-        append(line, ",\"result\":%ld}\n", result);
+        append(line, ",\"result\":%ld}\n", *result);
     }
     session_trace(task->kernel, line->text, line->length);
 }

@@ -12,4 +12,12 @@ struct trace_line {
 /* Decodes the arguments before the call can change what they point to. */
 void trace_begin(struct trace_line *line, struct task *task, long number, const struct syscall *call,
                  const uint64_t *arguments);
-void trace_end(struct trace_line *line, struct task *task, long result);
+
+/* `result` is NULL for a call that was still under way when the run ended. */
+void trace_end(struct trace_line *line, struct task *task, const long *result);
+
+static inline bool result_is_error(long result)
+{
+    enum { MAX_ERRNO = 4095 };
+    return result < 0 && result >= -MAX_ERRNO;
+}

@@ -11,6 +11,11 @@
 static struct event run_guest(struct task *task)
 {
     struct event event;
+    /* A task whose call has reached a limit stays there, for its stack to show. */
+    while (task->kernel->stopping && !task->dying)
+        scheduler_sleep(task, TASK_BLOCKED, NEVER);
+    if (task->dying)
+        return (struct event){.kind = EVENT_INTERRUPT};
     budget_note_running(task->kernel);
     read_ahead_offer(task);
     context_resume(task->context);

@@ -2,6 +2,7 @@
 
 #include "sentry/budget.h"
 #include "sentry/signal/signal.h"
+#include "sentry/syscalls/observe.h"
 #include "sentry/tasks/lifetime.h"
 
 #define TURN (1 * MILLISECOND)
@@ -19,6 +20,15 @@ static void wake_at_deadline(struct timer *timer)
     scheduler_wake(CONTAINER_OF(timer, struct task, wake_timer));
 }
 
+static void step_aside(struct task *task)
+{
+    if (task->observed)
+        observe_pause(task);
+    fiber_leave(&task->fiber);
+    if (task->observed)
+        observe_resume(task);
+}
+
 int scheduler_sleep(struct task *task, enum task_state state, nanoseconds deadline)
 {
     ASSERT(task == task->kernel->current);
@@ -30,7 +40,7 @@ int scheduler_sleep(struct task *task, enum task_state state, nanoseconds deadli
             context_idle(task->context);
     }
     task->state = state;
-    fiber_leave(&task->fiber);
+    step_aside(task);
 
     bool expired = deadline != NEVER && timer_deadline(&task->wake_timer) == NEVER;
     timer_stop(&task->kernel->loop, &task->wake_timer);
@@ -46,7 +56,7 @@ void scheduler_yield(struct task *task)
     if (now < kernel->turn_ends)
         return;
     list_append(&kernel->runnable, &task->run_link);
-    fiber_leave(&task->fiber);
+    step_aside(task);
 }
 
 void scheduler_end(struct task *task)
