@@ -2,12 +2,16 @@
 
 #include "base/utf8.h"
 #include "sentry/session/session.h"
+#include "sentry/syscalls/constants.h"
 
+#include <arpa/inet.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
 
-/* Escaping makes a byte at most six, so two of each of these fit in a line. */
-enum { STRING_SHOWN = 1024, BUFFER_SHOWN = 64 };
+/* Escaping makes a byte at most six, so two of each of these fit in a line, as do a string and the words. */
+enum { STRING_SHOWN = 1024, BUFFER_SHOWN = 64, WORDS_SHOWN = 16 };
 
 static __attribute__((format(printf, 2, 3))) void append(struct trace_line *line, const char *format, ...)
 {
@@ -81,6 +85,108 @@ static void append_argument(struct trace_line *line, struct task *task, enum arg
         append(line, "\"0x%lx\"", kind == ARGUMENT_FLAGS ? (unsigned)value : value);
 }
 
+/* As "O_RDONLY|O_CLOEXEC", with the bits that have no name last. False if none has one. */
+static bool append_constants(struct trace_line *line, const struct constant *constant, uint32_t value)
+{
+    uint32_t named = 0;
+    for (; constant && constant->name; constant++) {
+        if ((value & constant->mask) != constant->value || (named & constant->mask))
+            continue;
+        append(line, "%s%s", named ? "|" : "\"", constant->name);
+        named |= constant->mask;
+    }
+    if (named && (value & ~named))
+        append(line, "|0x%x", value & ~named);
+    if (named)
+        append(line, "\"");
+    return named != 0;
+}
+
+static bool append_words(struct trace_line *line, struct task *task, guest_addr list)
+{
+    guest_addr word;
+    if (copy_in(&task->caller, &word, list, sizeof word))
+        return false;
+    append(line, "[");
+    for (size_t i = 0; !copy_in(&task->caller, &word, list + i * sizeof word, sizeof word) && word; i++) {
+        append(line, "%s", i ? "," : "");
+        if (i == WORDS_SHOWN) {
+            append(line, "\"...\"");
+            break;
+        }
+        char text[BUFFER_SHOWN];
+        long length = copy_string_in(&task->caller, text, word, sizeof text);
+        if (length == -EFAULT)
+            append(line, "\"0x%lx\"", word);
+        else
+            append_text(line, text, length < 0 ? sizeof text : (size_t)length, length < 0);
+    }
+    append(line, "]");
+    return true;
+}
+
+/* The address's size is the next argument. */
+static bool append_socket_address(struct trace_line *line, struct task *task, const uint64_t *argument)
+{
+    union {
+        struct sockaddr_un local;
+        struct sockaddr_in four;
+        struct sockaddr_in6 six;
+    } address = {0};
+    size_t size = MIN((uint32_t)argument[1], sizeof address.local);
+    char host[INET6_ADDRSTRLEN];
+    if (size < sizeof(sa_family_t) || copy_in(&task->caller, &address, argument[0], size))
+        return false;
+    const char *path = address.local.sun_path;
+    size -= sizeof(sa_family_t);
+    if (address.local.sun_family == AF_UNIX)
+        append_text(line, path, path[0] ? strnlen(path, size) : size, false);
+    else if (address.local.sun_family == AF_INET)
+        append(line, "\"%s:%u\"", inet_ntop(AF_INET, &address.four.sin_addr, host, sizeof host),
+               ntohs(address.four.sin_port));
+    else if (address.local.sun_family == AF_INET6)
+        append(line, "\"[%s]:%u\"", inet_ntop(AF_INET6, &address.six.sin6_addr, host, sizeof host),
+               ntohs(address.six.sin6_port));
+    else
+        return false;
+    return true;
+}
+
+static bool append_time(struct trace_line *line, struct task *task, guest_addr from)
+{
+    struct timespec time;
+    if (copy_in(&task->caller, &time, from, sizeof time))
+        return false;
+    append(line, "{\"sec\":%ld,\"nsec\":%ld}", time.tv_sec, time.tv_nsec);
+    return true;
+}
+
+#define AT(syscall, index) ((long)(syscall)*SYSCALL_ARGUMENTS + (long)(index))
+
+/* False for an argument that its kind says enough about, or that cannot be read. */
+static bool append_decoded(struct trace_line *line, struct task *task, long number, size_t index,
+                           const uint64_t *argument)
+{
+    switch (AT(number, index)) {
+    case AT(SYS_execve, 1):
+    case AT(SYS_execveat, 2):
+        return append_words(line, task, *argument);
+    case AT(SYS_bind, 1):
+    case AT(SYS_connect, 1):
+    case AT(SYS_sendto, 4):
+        return append_socket_address(line, task, argument);
+    case AT(SYS_nanosleep, 0):
+    case AT(SYS_clock_nanosleep, 2):
+    case AT(SYS_ppoll, 2):
+    case AT(SYS_pselect6, 4):
+    case AT(SYS_epoll_pwait2, 3):
+    case AT(SYS_rt_sigtimedwait, 2):
+        return append_time(line, task, *argument);
+    default:
+        return append_constants(line, constants_for(number, index), (uint32_t)*argument);
+    }
+}
+
 void trace_begin(struct trace_line *line, struct task *task, long number, const struct syscall *call,
                  const uint64_t *arguments)
 {
@@ -92,7 +198,8 @@ void trace_begin(struct trace_line *line, struct task *task, long number, const 
            syscall_name(number, spare));
     for (size_t i = 0; i < SYSCALL_ARGUMENTS && call->arguments[i].kind; i++) {
         append(line, "%s", i ? "," : "");
-        append_argument(line, task, call->arguments[i].kind, &arguments[i]);
+        if (!append_decoded(line, task, number, i, &arguments[i]))
+            append_argument(line, task, call->arguments[i].kind, &arguments[i]);
     }
 }
 
