@@ -28,19 +28,20 @@ static void collect_post(struct context *context)
             trap_backend.interrupt(member);
     if (!context_running(context))
         return;
-    space_hold(space, false);
+    space->held = false;
+    trap_backend.hold(space);
     nanoseconds deadline = deadline_after(PATIENCE);
     while (context_running(context) && monotonic_now() < deadline && !runs_on(space, &before)) {
         sched_yield();
         trap_backend.interrupt(context);
     }
-    space_hold(space, true);
+    platform_hold(space->platform, true);
 }
 
 bool context_halt(struct context *context)
 {
     struct platform *platform = context->space->platform;
-    space_hold(context->space, true);
+    platform_hold(platform, true);
     if (platform->backend == &ptrace_backend)
         while (context_running(context))
             threads_wait(platform);

@@ -76,14 +76,12 @@ static struct task *choose_thread(struct process *process, enum run_status statu
     return chosen;
 }
 
-static void stop_guests(struct kernel *kernel, const struct task *suspect, const struct task *script)
+static void kill_the_rest(struct kernel *kernel, const struct task *suspect, const struct task *script)
 {
     struct memory *kept[] = {suspect->memory, has_stack(script) ? script->memory : suspect->memory};
     LIST_FOR_EACH(memory, &kernel->memories, struct memory, link)
         if (memory != kept[0] && memory != kept[1])
             space_signal(memory->space, SIGKILL);
-    for (size_t i = 0; i < COUNT_OF(kept); i++)
-        space_hold(kept[i]->space, true);
 }
 
 void stacks_note_limit(struct kernel *kernel)
@@ -91,12 +89,13 @@ void stacks_note_limit(struct kernel *kernel)
     enum run_status status = kernel->outcome.status;
     if (status <= RUN_SIGNALED || status == RUN_ERROR || !kernel->first_process || kernel->stacks[0])
         return;
+    platform_hold(kernel->platform, true);
     struct task *script = process_first_task(kernel->first_process);
     struct task *writer = status == RUN_OUTPUT_LIMIT ? task_find(kernel, kernel->stopped_by) : NULL;
     struct task *suspect = has_stack(writer) ? writer : process_first_task(choose_process(kernel));
     if (!has_stack(suspect))
         return;
-    stop_guests(kernel, suspect, script);
+    kill_the_rest(kernel, suspect, script);
     if (suspect != writer)
         suspect = choose_thread(suspect->process, status);
     kernel->stacks[0] = capture_take(suspect, context_halt(suspect->context));
