@@ -16,6 +16,15 @@ extern const char __ehdr_start[];
 
 static struct kernel *crashing_kernel;
 
+/* libunwind's own accessor first checks the address with host calls that the filter refuses. */
+static int read_word(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write, void *state)
+{
+    if (write || address < PAGE_BYTES)
+        return -UNW_EINVAL;
+    memcpy(value, (const void *)address, sizeof *value);
+    return 0;
+}
+
 /* As offsets into glovebox-sentry, for addr2line. */
 static void append_stack(char *text, size_t capacity)
 {
@@ -23,6 +32,7 @@ static void append_stack(char *text, size_t capacity)
     unw_cursor_t cursor;
     if (unw_getcontext(&context) || unw_init_local(&cursor, &context))
         return;
+    unw_get_accessors(unw_local_addr_space)->access_mem = read_word;
     for (int depth = 0; depth < MAX_FRAMES && unw_step(&cursor) > 0; depth++) {
         unw_word_t address = 0;
         unw_get_reg(&cursor, UNW_REG_IP, &address);

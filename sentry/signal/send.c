@@ -3,6 +3,7 @@
 #include "sentry/signal/actions.h"
 #include "sentry/signal/stop.h"
 #include "sentry/signal/thread.h"
+#include "sentry/stacks/stop.h"
 
 #include <poll.h>
 
@@ -39,10 +40,12 @@ static void announce(struct process *process, struct task *task, int number)
         return;
 
     bool blocked = task->signals.blocked & SIGNAL_BIT(number);
-    if (!blocked && signal_effect(process, number) == EFFECT_KILL)
+    if (!blocked && signal_effect(process, number) == EFFECT_KILL) {
+        stacks_note_fatal_signal(task, number);
         process_exit(process, number);
-    else
+    } else {
         signal_alert(task);
+    }
 }
 
 static struct signal_queue *queue_of(struct process *process, struct task *task)

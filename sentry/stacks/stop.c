@@ -17,16 +17,20 @@ static bool is_crash(int signal)
     return false;
 }
 
-void stacks_note_fatal_signal(struct task *task, int signal)
-{
-    struct kernel *kernel = task->kernel;
-    if (task->process == kernel->first_process && is_crash(signal) && !kernel->stacks[0])
-        kernel->stacks[0] = capture_take(task, true);
-}
-
 static bool has_stack(const struct task *task)
 {
     return task && task->memory && task->context;
+}
+
+void stacks_note_fatal_signal(struct task *task, int signal)
+{
+    struct kernel *kernel = task->kernel;
+    if (task->process != kernel->first_process || !is_crash(signal) || !has_stack(task) || kernel->stacks[0])
+        return;
+    bool in_guest = task->crossings % 2;
+    kernel->stacks[0] = capture_take(task, !in_guest || context_halt(task->context));
+    if (in_guest)
+        platform_hold(kernel->platform, false);
 }
 
 /* How much a process has to do with the limit. On the wall clock, only one that is running has any. */

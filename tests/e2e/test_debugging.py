@@ -74,6 +74,14 @@ def test_a_busy_child_is_shown_with_the_line_that_waits_for_it(glovebox):
     assert done.stderr.endswith("; the script was at script.py:2 in <module>\n")
 
 
+@both_platforms
+def test_a_running_thread_is_stopped_for_a_signal_from_elsewhere(glovebox):
+    code = "import resource\nresource.setrlimit(resource.RLIMIT_CPU, (1, 9))\nwhile True: pass"
+    done = glovebox.run(code)
+    assert "Py_BytesMain" in symbols(done.report["stacks"][0])
+    assert "died of SIGXCPU; at script.py:3 in <module>" in done.stderr
+
+
 def test_a_handler_on_an_alternate_stack_leads_back_to_the_fault(glovebox):
     done = glovebox.run("import ctypes, faulthandler\nfaulthandler.enable()\nctypes.string_at(8)")
     assert {"ffi_call", "Py_BytesMain"} <= set(symbols(done.report["stacks"][0]))
@@ -155,7 +163,7 @@ def test_a_crash_of_the_sentry_prints_its_stack(glovebox):
     offsets = re.fullmatch(r"glovebox: internal error: the sentry got SIGSEGV; stack: (.*)\n", done.stderr)[1]
     names = subprocess.check_output(["addr2line", "-fe", f"{glovebox.program}-sentry", *offsets.split()], text=True)
     assert done.status == 125
-    assert "kernel_run" in names.split()
+    assert {"main", "fiber_begin"} & set(names.split())
 
 
 def test_the_guests_names_are_escaped_in_the_message_and_the_report(glovebox):
