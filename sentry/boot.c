@@ -7,6 +7,7 @@
 #include "sentry/procfs/procfs.h"
 #include "sentry/rootfs.h"
 #include "sentry/session/session.h"
+#include "sentry/stacks/capture.h"
 #include "sentry/tasks/clone.h"
 #include "sentry/tasks/jobs.h"
 
@@ -39,6 +40,9 @@ int kernel_build(struct kernel *kernel)
 void kernel_destroy(struct kernel *kernel)
 {
     kernel_end_tasks(kernel);
+    for (size_t i = 0; i < MAX_STACKS; i++)
+        if (kernel->stacks[i])
+            capture_free(TAKE(kernel->stacks[i]));
     segments_remove_all(kernel);
     TREE_FOR_EACH(set, &kernel->semaphore_sets.by_id, struct semaphore_set, object.id_node)
         semaphores_remove(set);

@@ -89,6 +89,12 @@ void context_interrupt(struct context *context)
         mock_context_stop(context, (struct event){.kind = EVENT_INTERRUPT});
 }
 
+/* No code runs here, so the registers are always current. */
+bool context_halt(struct context *context)
+{
+    return true;
+}
+
 nanoseconds context_cpu_clock(struct context *context)
 {
     return mock_clock_elapsed() - context->created;

@@ -104,6 +104,10 @@ unsigned platform_running_count(const struct platform *platform)
     return 0;
 }
 
+void space_signal(struct space *space, int number)
+{
+}
+
 void platform_hold(struct platform *platform, bool held)
 {
 }
