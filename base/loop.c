@@ -59,7 +59,7 @@ void loop_run_timers(struct loop *loop, nanoseconds now)
 
 void loop_wait(struct loop *loop, nanoseconds deadline)
 {
-    struct pollfd fds[LOOP_MAX_WATCHES];
+    UNZEROED struct pollfd fds[LOOP_MAX_WATCHES];
     size_t count = loop->watch_count;
     for (size_t slot = 0; slot < count; slot++) {
         const struct watch *watch = loop->watches[slot];

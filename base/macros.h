@@ -36,6 +36,14 @@ typedef uint64_t guest_addr;
 
 #define CLEANUP(function) __attribute__((cleanup(function)))
 
+/* Release builds zero every local. This exempts a large buffer on a hot path, where that cost shows and no
+ * byte is read or sent before it has been written. */
+#if __has_attribute(uninitialized)
+#define UNZEROED __attribute__((uninitialized))
+#else
+#define UNZEROED
+#endif
+
 /* Moves a pointer out of a variable that would release it. */
 #define TAKE(variable)                   \
     ({                                   \

@@ -65,7 +65,7 @@ static void consume(const struct transfer *transfer, size_t size)
 
 static long move_chunk(const struct transfer *transfer, size_t size, size_t done)
 {
-    char chunk[CHUNK_BYTES];
+    UNZEROED char chunk[CHUNK_BYTES];
     bool to_pipe = file_is_pipe(transfer->sink);
     if (to_pipe && file_poll(transfer->sink) & POLLERR) {
         caller_signal(transfer->caller, SIGPIPE);

@@ -5,6 +5,12 @@ endif()
 
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
+# Tests misuse calls on purpose, so they go without the strictest hardening.
+get_directory_property(options COMPILE_OPTIONS)
+list(TRANSFORM options REPLACE "^-D_FORTIFY_SOURCE=.*" -D_FORTIFY_SOURCE=2)
+list(REMOVE_ITEM options -ftrivial-auto-var-init=zero)
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
+
 add_library(test_main OBJECT support/main.c)
 target_link_libraries(test_main PUBLIC PkgConfig::CHECK)
 

@@ -29,7 +29,9 @@ static void scratch_release(struct scratch *scratch)
 }
 
 /* Declare it only just before its scratch_reserve. */
-#define AUTO_SCRATCH CLEANUP(scratch_release) struct scratch
+#define AUTO_SCRATCH                  \
+    UNZEROED CLEANUP(scratch_release) \
+    struct scratch
 
 static long wait_for_items(struct task *task, struct poll_item *items, size_t count, nanoseconds deadline)
 {

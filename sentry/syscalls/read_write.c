@@ -58,7 +58,7 @@ static long move_vector(struct task *task, enum direction direction, int fd, gue
 {
     AUTO_FILE file = fd_get(task->files, fd);
     TRY(check_access(file, direction, position));
-    struct io_segment segments[IO_MAX_SEGMENTS];
+    UNZEROED struct io_segment segments[IO_MAX_SEGMENTS];
     TRY(io_import_segments(&task->caller, segments, vector, (unsigned)count));
     struct io io = io_vector(&task->caller, segments, (unsigned)count);
     if (!io.remaining)

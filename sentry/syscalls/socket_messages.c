@@ -113,7 +113,7 @@ static long send_with_control(struct task *task, struct socket *socket, struct m
 /* Sets `*whole` if nothing of the message was left unsent. */
 static long send_one(struct task *task, struct socket *socket, guest_addr from, int flags, bool *whole)
 {
-    struct imported imported;
+    UNZEROED struct imported imported;
     TRY(import(task, from, flags, &imported));
     TRY(socket_address_in(task, imported.header.name, imported.header.name_size, &imported.message.address));
     long sent = send_with_control(task, socket, &imported.message, imported.header.control);
@@ -123,7 +123,7 @@ static long send_one(struct task *task, struct socket *socket, guest_addr from, 
 
 static long receive_one(struct task *task, struct socket *socket, guest_addr at, int flags, int *result_flags)
 {
-    struct imported imported;
+    UNZEROED struct imported imported;
     TRY(import(task, at, flags, &imported));
     const struct message_header *header = &imported.header;
     struct message *message = &imported.message;

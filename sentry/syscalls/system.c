@@ -46,7 +46,7 @@ long sys_getrandom(struct task *task, guest_addr out, size_t size, int flags)
     TRY(io_check_range(out, io.remaining));
     long done = 0;
     while (io.remaining) {
-        char chunk[16 * KIB];
+        UNZEROED char chunk[16 * KIB];
         long moved = host_result(getrandom(chunk, MIN(io.remaining, sizeof chunk), 0));
         if (moved >= 0)
             moved = io_give(&io, chunk, (size_t)moved);

@@ -97,10 +97,10 @@ static int imitate_docker(scmp_filter_ctx unused)
         !filter || seccomp_arch_add(filter, SCMP_ARCH_X86) || seccomp_arch_add(filter, SCMP_ARCH_X32) ||
         seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SYS_clone3, 0) ||
         seccomp_rule_add(filter, SCMP_ACT_ALLOW, SYS_clone, 1, SCMP_A0(SCMP_CMP_MASKED_EQ, namespaces, 0)) ||
-        seccomp_rule_add(filter, SCMP_ACT_ALLOW, SYS_socket, 1, SCMP_A0(SCMP_CMP_NE, AF_VSOCK));
+        seccomp_rule_add(filter, SCMP_ACT_ALLOW, SYS_socket, 1, SCMP_A0(SCMP_CMP_NE, AF_VSOCK, 0));
     for (size_t i = 0; i < sizeof personalities / sizeof *personalities && !failed; i++)
         failed = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SYS_personality, 1,
-                                  SCMP_A0(SCMP_CMP_EQ, personalities[i]));
+                                  SCMP_A0(SCMP_CMP_EQ, personalities[i], 0));
     for (int number = 0; number <= SYS_futex_waitv && !failed; number++)
         failed = !docker_withholds(number) && seccomp_rule_add(filter, SCMP_ACT_ALLOW, number, 0);
     return failed || keep_dockers_capabilities() || seccomp_load(filter);

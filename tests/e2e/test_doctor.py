@@ -36,7 +36,9 @@ def usually_missing():
 def with_files(folder, files):
     """A launcher under which `folder` holds only these, in a mount namespace of its own."""
     unshare = ["unshare", "--mount"] + (["--map-root-user"] if os.geteuid() else [])
-    if subprocess.run([*unshare, "mount", "-t", "tmpfs", "none", folder], capture_output=True).returncode:
+    if subprocess.run(
+        [*unshare, "mount", "-t", "tmpfs", "none", folder], capture_output=True, check=False
+    ).returncode:
         pytest.skip("needs a mount namespace")
     steps = [f"mount -t tmpfs none {folder}"]
     for name, text in files.items():

@@ -18,8 +18,9 @@ static inline void path_argument_release(struct path_argument *argument)
 }
 
 /* Declares one. The text is left uninitialised, as clearing it would cost more than most walks. */
-#define PATH_ARGUMENT(name)                                   \
-    CLEANUP(path_argument_release) struct path_argument name; \
+#define PATH_ARGUMENT(name)                 \
+    UNZEROED CLEANUP(path_argument_release) \
+    struct path_argument name;              \
     (name).request.base = NULL
 
 /* An empty path gives -ENOENT, unless `flags` has AT_EMPTY_PATH. */

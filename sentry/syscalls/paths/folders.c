@@ -43,7 +43,7 @@ static long list_folder(struct task *task, int fd, guest_addr out, size_t capaci
     if (!file->ops->list)
         return -ENOTDIR;
 
-    struct records records;
+    UNZEROED struct records records;
     records.type_first = type_first;
     size_t done = 0;
     do {
