@@ -210,3 +210,45 @@ TEST(the_report_is_bounded_and_holds_guest_text_as_text)
     cJSON_Delete(report);
 }
 END_TEST
+
+static void start_stack(void)
+{
+    start();
+    send_outcome((struct outcome){.status = RUN_SIGNALED, .code = SIGSEGV});
+    send_message((struct control_header){.kind = CONTROL_DONE, .size = 1}, NULL, 0);
+    send_message((struct control_header){.kind = CONTROL_STACK}, &(struct stack_owner){0},
+                 sizeof(struct stack_owner));
+    ck_assert(receiver.stacks_due);
+}
+
+static void assert_outcome_stands(void)
+{
+    ck_assert(!receiver.stacks_due);
+    ck_assert_int_eq(receiver.phase, PHASE_DONE);
+    ck_assert_int_eq(result_exit_status(&result), STATUS_SIGNAL_BASE + SIGSEGV);
+}
+
+TEST(a_sentry_that_crashes_while_unwinding_leaves_the_outcome)
+{
+    start_stack();
+    send_outcome((struct outcome){.status = RUN_ERROR, .code = STATUS_FAILED});
+    assert_outcome_stands();
+
+    start_stack();
+    close(channel[1]);
+    loop_wait(&loop, 0);
+    assert_outcome_stands();
+}
+
+TEST(frames_are_bounded_in_number_and_length)
+{
+    start_stack();
+    struct stack_frame frame;
+    memset(&frame, 'x', sizeof frame);
+    for (int i = 0; i <= MAX_FRAMES_LISTED; i++)
+        send_message((struct control_header){.kind = CONTROL_FRAME}, &frame, sizeof frame);
+    assert_outcome_stands();
+    const struct frame_list *list = &result.stacks.threads[0]->lists[FRAME_PYTHON];
+    ck_assert_uint_eq(list->count, MAX_FRAMES_LISTED);
+    ck_assert_uint_eq(strlen(list->frames[0].file), sizeof frame.file - 1);
+}
