@@ -161,9 +161,11 @@ def test_a_crash_of_the_sentry_prints_its_stack(glovebox):
     os.kill(int(sentry), signal.SIGSEGV)
     done = running.finish()
     offsets = re.fullmatch(r"glovebox: internal error: the sentry got SIGSEGV; stack: (.*)\n", done.stderr)[1]
-    names = subprocess.check_output(["addr2line", "-fe", f"{glovebox.program}-sentry", *offsets.split()], text=True)
+    names = subprocess.check_output(
+        ["addr2line", "-fe", f"{glovebox.program}-sentry", *offsets.split()], text=True
+    )
     assert done.status == 125
-    assert {"main", "fiber_begin"} & set(names.split())
+    assert {"kernel_run", "fiber_begin"} & set(names.split())
 
 
 def test_the_guests_names_are_escaped_in_the_message_and_the_report(glovebox):
@@ -211,7 +213,9 @@ def test_the_trace_decodes_arguments_and_stays_json(glovebox):
     assert ("openat", "AT_FDCWD", "/dev/null", "O_WRONLY|O_APPEND|O_CLOEXEC", "0", None) in seen
     assert ("write", 3, "a\0b", 3, None) in seen
     assert ("bind", 4, "127.0.0.1:8000", 16, None) in seen
-    assert ["sh", "-c", "sleep 30 | head -c 2000 /dev/zero"] in [call[2] for call in seen if call[0] == "execve"]
+    assert ["sh", "-c", "sleep 30 | head -c 2000 /dev/zero"] in [
+        call[2] for call in seen if call[0] == "execve"
+    ]
 
 
 @both_platforms
@@ -228,5 +232,9 @@ def test_the_summary_counts_calls_errors_and_blocked_time(glovebox):
 def test_a_call_that_never_returned_is_in_the_trace_and_the_summary(glovebox):
     done = glovebox.exec("sleep", "30", options=["--timeout", "0.7", "--summary", "--trace", "trace"])
     last = json.loads((glovebox.folder / "trace").read_text().splitlines()[-1])
-    assert (last["syscall"], last["args"][2], last["result"]) == ("clock_nanosleep", {"sec": 30, "nsec": 0}, None)
+    assert (last["syscall"], last["args"][2], last["result"]) == (
+        "clock_nanosleep",
+        {"sec": 30, "nsec": 0},
+        None,
+    )
     assert max(done.report["summary"], key=lambda row: row["blocked_us"])["syscall"] == "clock_nanosleep"
