@@ -26,11 +26,13 @@ struct page {
     char bytes[PAGE_BYTES];
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `item` */
 #define EACH_IN(item, tree, type, start, end)                                        \
     for (type *item = TREE_ENTRY(tree_ceiling(tree, start), type, node), *following; \
          item && item->node.key < (end) &&                                           \
          (following = TREE_ENTRY(tree_next(&item->node), type, node), true);         \
          item = following)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static struct region *region_at(struct space *space, guest_addr address)
 {
