@@ -100,7 +100,7 @@ def flood_row(sandbox: Sandbox, flood: Flood) -> list[str]:
     if flood.name.endswith(("bomb", "mappings")):
         limit = SMALL_LIMIT_MIB  # so that an unstopped one stays at a few thousand processes
     printed, peak, growth = watch_flood(
-        sandbox.flood(flood.name, OVERDRAW * limit, f"--memory={limit}M", *flood.options)
+        sandbox.flood(flood.name, OVERDRAW * limit, f"--memory={limit}M", "--timeout=120", *flood.options)
     )
     status = sandbox.report()["status"]
     ending, allowed = printed if status == "exited" else status, host.allowance(limit * MIB)
