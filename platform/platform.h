@@ -136,6 +136,9 @@ struct space_usage {
 
 int space_usage(struct space *space, struct space_usage *usage);
 
+/* The same, but it repeats its last answer for a space that has slept ever since. */
+int space_recent_usage(struct space *space, struct space_usage *usage);
+
 /* Anonymous memory, with each page split between the spaces that share it. Walks the page tables. */
 int64_t space_proportional_size(struct space *space);
 
@@ -163,6 +166,9 @@ unsigned platform_running_count(const struct platform *platform);
 
 /* Stops or releases all guest threads, whether or not they cooperate. */
 void platform_hold(struct platform *platform, bool held);
+
+/* Holds only the spaces that are awake, which is enough until a context is next resumed. */
+void platform_hold_awake(struct platform *platform);
 
 /* Whether the host is still taking a destroyed space apart, and a wait until it has finished. */
 bool platform_has_dying(const struct platform *platform);

@@ -20,6 +20,7 @@ struct budget {
     nanoseconds sampled_at, guest_cpu, cpu_credit;
     nanoseconds census_cost; /* in CPU time */
     nanoseconds cpu_safe_until;
+    uint64_t last_faults; /* between the last two samples */
     struct footprint footprint;
 };
 
@@ -28,7 +29,7 @@ static struct census take_census(struct kernel *kernel, nanoseconds *cpu, nanose
     struct census census = {0};
     LIST_FOR_EACH(memory, &kernel->memories, struct memory, link) {
         struct space_usage usage;
-        if (space_usage(memory->space, &usage))
+        if (space_recent_usage(memory->space, &usage))
             continue;
         uint64_t faults = usage.minor_faults + usage.major_faults;
         *cpu += usage.cpu;
@@ -68,7 +69,7 @@ static nanoseconds cpu_left(const struct budget *budget)
 /* Has each process read its own clock, with the guests held so that they cannot forge the answers. */
 static void refine_cpu(struct kernel *kernel)
 {
-    platform_hold(kernel->platform, true);
+    platform_hold_awake(kernel->platform);
     LIST_FOR_EACH(memory, &kernel->memories, struct memory, link)
         space_refine_cpu(memory->space);
 }
@@ -106,7 +107,10 @@ static bool census_would_be_late(const struct budget *budget)
     const struct kernel *kernel = budget->kernel;
     unsigned cores = platform_host_cpus(kernel->platform);
     nanoseconds delay = budget->census_cost * (platform_running_count(kernel->platform) / cores);
-    return delay > MIN_INTERVAL && delay > MIN(footprint_time_to_fill(kernel), cpu_left(budget) / cores);
+    /* A hold costs each process a stop and a start, which would starve a crowd that is not growing. */
+    bool growing = budget->last_faults * PAGE_BYTES > kernel->ledger.limit / 32;
+    return delay > MIN_INTERVAL &&
+           (delay > cpu_left(budget) / cores || (growing && delay > footprint_time_to_fill(kernel)));
 }
 
 void budget_sample(struct kernel *kernel)
@@ -114,16 +118,20 @@ void budget_sample(struct kernel *kernel)
     struct budget *budget = kernel->budget;
     bool quiet = !kernel->current && list_empty(&kernel->runnable) && platform_quiet(kernel->platform);
     if (census_would_be_late(budget))
-        platform_hold(kernel->platform, true);
+        platform_hold_awake(kernel->platform);
 
     nanoseconds now = monotonic_now(), began = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     nanoseconds cpu = platform_retired_cpu(kernel->platform), cpu_doubt = 0;
     struct census census = take_census(kernel, &cpu, &cpu_doubt);
     budget->census_cost = clock_read(CLOCK_PROCESS_CPUTIME_ID) - began;
+    budget->last_faults = census.new_faults;
     if (!footprint_check(&budget->footprint, kernel, &census))
         kernel_stop(kernel, RUN_MEMORY_LIMIT, 0);
     nanoseconds cpu_interval = check_cpu(budget, cpu, cpu_doubt, now);
-    platform_hold(kernel->platform, budget->throttled || kernel->stopping);
+    if (kernel->stopping)
+        platform_hold_awake(kernel->platform);
+    else
+        platform_hold(kernel->platform, budget->throttled);
 
     /* --cpus is kept by sampling alone. */
     bool paced = kernel->config.limits.cpus < platform_host_cpus(kernel->platform) && kernel->tasks.count > 1;
@@ -144,7 +152,7 @@ static void wall_limit_reached(struct timer *timer)
 {
     struct kernel *kernel = CONTAINER_OF(timer, struct budget, wall_timer)->kernel;
     kernel_stop(kernel, RUN_WALL_LIMIT, 0);
-    platform_hold(kernel->platform, true);
+    platform_hold_awake(kernel->platform);
 }
 
 void budget_note_running(struct kernel *kernel)

@@ -78,7 +78,7 @@ static uint64_t sweep(struct footprint *footprint, struct kernel *kernel, uint64
     /* The last sweep's cost may be stale, so also guess a nanosecond for every 50 resident bytes. */
     nanoseconds cost = MAX(footprint->sweep_cost, (nanoseconds)(resident / 50));
     if (cost > footprint_time_to_fill(kernel) || platform_has_dying(kernel->platform))
-        platform_hold(kernel->platform, true);
+        platform_hold_awake(kernel->platform);
     /* A dying process would take its share of each page out of the sum. */
     platform_reap_dying(kernel->platform);
 
@@ -113,14 +113,16 @@ bool footprint_check(struct footprint *footprint, struct kernel *kernel, const s
 
     bool exact = census->spaces <= 1;
     uint64_t doubt = pages - MIN(pages, footprint->swept);
-    if (!exact && doubt <= ledger_room(ledger) && !beyond_grace(ledger) && !may_be_peak(footprint, kernel))
+    if (!exact && doubt <= ledger_room(ledger) && !beyond_grace(ledger) && !may_be_peak(footprint, kernel)) {
+        kernel->outcome.peak_memory = MAX(kernel->outcome.peak_memory, ledger->charged + besides);
         return true;
+    }
 
     footprint->swept = exact ? census->resident : sweep(footprint, kernel, census->resident);
     footprint->faults_since_sweep = 0;
     ledger->sampled = besides + footprint->swept;
     if (beyond_grace(ledger)) {
-        platform_hold(kernel->platform, true);
+        platform_hold_awake(kernel->platform);
         ledger->sampled = overhead(footprint, kernel, census, true) + footprint->swept;
     }
     kernel->outcome.peak_memory = MAX(kernel->outcome.peak_memory, ledger_used(ledger));

@@ -141,6 +141,7 @@ struct registers *context_registers(struct context *context)
 void context_mark_running(struct context *context)
 {
     context->has_event = false;
+    context->space->resumptions++;
     list_append(&context->space->platform->running, &context->running_link);
 }
 

@@ -4,6 +4,7 @@
 #include "platform/host/mapper.h"
 #include "platform/host/pool.h"
 #include "platform/host/threads.h"
+#include "platform/host/usage.h"
 
 #include <sched.h>
 #include <string.h>
@@ -154,19 +155,28 @@ static bool any_stopping(const struct platform *platform)
 }
 
 /* All are told before any is waited for, since those that still run would slow each wait. */
-void platform_hold(struct platform *platform, bool held)
+static void set_held(struct platform *platform, bool held, bool sleepers_too)
 {
-    if (!held && !platform->held)
-        return;
     platform->held = held;
     LIST_FOR_EACH(space, &platform->spaces, struct space, link) {
-        if (holdable(space) && space->held != held) {
+        if (holdable(space) && space->held != held && (sleepers_too || !space_asleep(space))) {
             space->held = held;
             platform->backend->hold(space);
         }
     }
     while (platform->backend->hold_is_confirmed && any_stopping(platform))
         threads_wait(platform);
+}
+
+void platform_hold(struct platform *platform, bool held)
+{
+    if (held || platform->held)
+        set_held(platform, held, true);
+}
+
+void platform_hold_awake(struct platform *platform)
+{
+    set_held(platform, true, false);
 }
 
 bool platform_has_dying(const struct platform *platform)

@@ -93,6 +93,12 @@ struct space {
 
     unsigned trampoline_bytes;
     uint64_t pages_written;
+    struct {
+        struct space_usage usage;
+        uint64_t trips;
+        bool valid;
+    } asleep; /* as it was when last found so */
+    uint64_t resumptions;
     nanoseconds cpu_seen, cpu_bound; /* the least and the most that it had used, at the last look */
     bool held, stopped;
     bool abandoned; /* by the sentry: freed once it is also dead */

@@ -77,6 +77,38 @@ int space_usage(struct space *space, struct space_usage *usage)
     return 0;
 }
 
+bool space_asleep(struct space *space)
+{
+    LIST_FOR_EACH(context, &space->contexts, struct context, link)
+        if (context_running(context) ||
+            (context_alive(context) && !space->platform->backend->parked(context)))
+            return false;
+    return true;
+}
+
+/* Changes whenever a thread of the space has run, or the sentry has written to it. Each ring has a new id. */
+static uint64_t count_trips(const struct space *space)
+{
+    uint64_t trips = space->resumptions + space->pages_written + space->orders->sequence;
+    LIST_FOR_EACH(context, &space->contexts, struct context, link)
+        trips += context->thread.bell;
+    return trips;
+}
+
+int space_recent_usage(struct space *space, struct space_usage *usage)
+{
+    bool asleep = !space->dead && !space->busy && space_asleep(space);
+    uint64_t trips = count_trips(space);
+    if (!asleep || !space->asleep.valid || trips != space->asleep.trips) {
+        space->asleep.valid = false;
+        TRY(space_usage(space, &space->asleep.usage));
+        space->asleep.valid = asleep;
+        space->asleep.trips = trips;
+    }
+    *usage = space->asleep.usage;
+    return 0;
+}
+
 int64_t space_proportional_size(struct space *space)
 {
     char text[2048];

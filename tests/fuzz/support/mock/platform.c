@@ -108,6 +108,10 @@ void space_signal(struct space *space, int number)
 {
 }
 
+void platform_hold_awake(struct platform *platform)
+{
+}
+
 void platform_hold(struct platform *platform, bool held)
 {
 }

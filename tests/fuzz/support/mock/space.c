@@ -304,6 +304,11 @@ int space_usage(struct space *space, struct space_usage *usage)
     return 0;
 }
 
+int space_recent_usage(struct space *space, struct space_usage *usage)
+{
+    return space_usage(space, usage);
+}
+
 int64_t space_proportional_size(struct space *space)
 {
     return (int64_t)(space->pages.count * PAGE_BYTES);
