@@ -96,7 +96,8 @@ void inner(char how) {
     if (how == 'a') abort();
     if (how == 'o') inner(how);
     if (how == 'n') ((void (*)(void))0)();
-    for (int i = 0; i < 4096; i++) junk[i] = i % 3 ? (unsigned long)inner + rand() % 512 : (unsigned long)junk;
+    for (int i = 0; i < 4096; i++)
+        junk[i] = i % 3 ? (unsigned long)inner + rand() % 512 : (unsigned long)junk;
     if (how == 'g') __asm__ volatile("mov %0, %%rsp; mov %0, %%rbp; ud2" : : "r"(junk));
     if (how == 'z') __asm__ volatile("xor %esp, %esp; xor %ebp, %ebp; ud2");
     /* The frame's address is an expression that jumps to itself. */
@@ -174,7 +175,8 @@ def test_the_guests_names_are_escaped_in_the_message_and_the_report(glovebox):
         ctypes.CDLL(None).prctl(15, {NASTY.encode()!r})
         os.symlink("x", {NASTY + chr(0xDCFF)!r})
         def crash(): os.abort()
-        crash.__code__ = crash.__code__.replace(co_name={NASTY + chr(0)!r}, co_filename={NASTY + chr(0xDCFF)!r})
+        code = crash.__code__.replace(co_name={NASTY + chr(0)!r})
+        crash.__code__ = code.replace(co_filename={NASTY + chr(0xDCFF)!r})
         crash()
     """
     running = glovebox.start(*glovebox.run_arguments(code, "--out", "out"))
