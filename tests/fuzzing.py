@@ -22,7 +22,14 @@ class Settings:
     longest_input: int = 4096
 
 
-SETTINGS = {}
+SETTINGS = {
+    "broker": Settings(3500),
+    "connector": Settings(15_000),
+    "dns": Settings(8000),
+    "elf": Settings(80_000),
+    "policy": Settings(12_000),
+    "sniffer": Settings(15_000),
+}
 
 
 def settings(name):
@@ -73,7 +80,8 @@ def without_randomization():
 
 
 def fuzz_briefly(name):
-    return fuzz(name, ["-seed=1", f"-runs={settings(name).short_runs}"])
+    """Compared values are kept from the mutator, since pids and times are among them."""
+    return fuzz(name, ["-seed=1", "-use_cmp=0", "-use_memmem=0", f"-runs={settings(name).short_runs}"])
 
 
 def report(output):

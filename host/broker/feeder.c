@@ -52,7 +52,7 @@ static int cannot_read(struct feeder *feeder)
 
 static int fill_entry(struct feeder *feeder)
 {
-    const struct input *input = &feeder->job->inputs.items[feeder->next_input++];
+    const struct job_input *input = &feeder->job->inputs.items[feeder->next_input++];
     struct control_message *message = &feeder->message;
     control_fill(message, (struct control_header){.kind = input->kind, .detail = input->mode}, input->name,
                  strlen(input->name));

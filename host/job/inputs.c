@@ -9,18 +9,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void input_free(struct input *input)
+static void input_free(struct job_input *input)
 {
     free(input->name);
     free(input->source);
 }
 
-static int append(struct inputs *inputs, struct input input, const char *name, const char *source,
+static int append(struct inputs *inputs, struct job_input input, const char *name, const char *source,
                   struct problem *problem)
 {
     if (inputs->count == inputs->capacity) {
         size_t capacity = MAX(2 * inputs->capacity, 16);
-        struct input *items = reallocarray(inputs->items, capacity, sizeof *items);
+        struct job_input *items = reallocarray(inputs->items, capacity, sizeof *items);
         if (!items)
             return OUT_OF_MEMORY(problem);
         inputs->items = items;
@@ -37,11 +37,11 @@ static int add_found(struct inputs *inputs, const FTSENT *found, const char *pla
     if (found->fts_info == FTS_NS || found->fts_info == FTS_DNR || found->fts_info == FTS_ERR)
         return PROBLEM(problem, "cannot read %s: %s", found->fts_path, strerror(found->fts_errno));
     const struct stat *status = found->fts_statp;
-    struct input input = {.kind = CONTROL_FILE,
-                          .named = found->fts_level == FTS_ROOTLEVEL,
-                          .mode = status->st_mode & S_IXUSR ? 0755 : 0644,
-                          .device = status->st_dev,
-                          .inode = status->st_ino};
+    struct job_input input = {.kind = CONTROL_FILE,
+                              .named = found->fts_level == FTS_ROOTLEVEL,
+                              .mode = status->st_mode & S_IXUSR ? 0755 : 0644,
+                              .device = status->st_dev,
+                              .inode = status->st_ino};
     if (S_ISDIR(status->st_mode))
         input.kind = CONTROL_FOLDER;
     else if (S_ISLNK(status->st_mode))
@@ -92,35 +92,35 @@ int inputs_add(struct inputs *inputs, const char *source, const char *name, stru
 
     for (struct path parent = path_parent(place.text); strlen(parent.text) > strlen(GUEST_HOME);
          parent = path_parent(parent.text))
-        TRY(append(inputs, (struct input){.kind = CONTROL_FOLDER}, path_within(parent.text, GUEST_HOME),
+        TRY(append(inputs, (struct job_input){.kind = CONTROL_FOLDER}, path_within(parent.text, GUEST_HOME),
                    source, problem));
     return add_tree(inputs, source, place.text, problem);
 }
 
 int inputs_add_stdin(struct inputs *inputs, const char *name, struct problem *problem)
 {
-    return append(inputs, (struct input){.kind = CONTROL_FILE, .mode = 0644}, name, NULL, problem);
+    return append(inputs, (struct job_input){.kind = CONTROL_FILE, .mode = 0644}, name, NULL, problem);
 }
 
 static int by_name(const void *a, const void *b)
 {
-    return strcmp(((const struct input *)a)->name, ((const struct input *)b)->name);
+    return strcmp(((const struct job_input *)a)->name, ((const struct job_input *)b)->name);
 }
 
-static bool same_thing(const struct input *a, const struct input *b)
+static bool same_thing(const struct job_input *a, const struct job_input *b)
 {
     return a->kind == b->kind &&
            (a->kind == CONTROL_FOLDER || (a->device == b->device && a->inode == b->inode));
 }
 
 /* Naming a link brings its target, which then stands in for the link that came with its folder. */
-static bool supersedes(const struct input *a, const struct input *b)
+static bool supersedes(const struct job_input *a, const struct job_input *b)
 {
     return a->named && b->kind == CONTROL_LINK &&
            !strcmp(path_real(a->source).text, path_real(b->source).text);
 }
 
-static const char *source_name(const struct input *input)
+static const char *source_name(const struct job_input *input)
 {
     return input->source ? input->source : "standard input";
 }
@@ -131,8 +131,8 @@ int inputs_settle(struct inputs *inputs, struct problem *problem)
         return 0;
     qsort(inputs->items, inputs->count, sizeof *inputs->items, by_name);
     int result = 0;
-    struct input *last = inputs->items;
-    for (struct input *next = last + 1; next < inputs->items + inputs->count; next++) {
+    struct job_input *last = inputs->items;
+    for (struct job_input *next = last + 1; next < inputs->items + inputs->count; next++) {
         if (by_name(last, next)) {
             *++last = *next;
             continue;

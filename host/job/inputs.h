@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-struct input {
+struct job_input {
     enum control_kind kind; /* CONTROL_FOLDER, CONTROL_FILE or CONTROL_LINK */
     char *name;             /* from the working folder */
     char *source;           /* on the host; NULL for the caller's standard input */
@@ -17,7 +17,7 @@ struct input {
 };
 
 struct inputs {
-    struct input *items;
+    struct job_input *items;
     size_t count, capacity;
 };
 
