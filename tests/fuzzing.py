@@ -29,6 +29,7 @@ SETTINGS = {
     "elf": Settings(80_000),
     "policy": Settings(12_000),
     "sniffer": Settings(15_000),
+    "syscalls": Settings(1000, 2048),
 }
 
 
