@@ -48,7 +48,7 @@ static struct {
 static int pty[2], own_pidfd;
 static char buffer[2 * STREAM_MESSAGE_MAX];
 
-int socket(int family, int type, int protocol)
+int socket(int domain, int type, int protocol)
 {
     oracle_failed(__FILE__, __LINE__, "only the dial makes a socket");
 }

@@ -24,10 +24,10 @@ static struct {
 } run;
 
 /* A finding must replay, so hash seeds and ports are the same each time. */
-ssize_t getrandom(void *buffer, size_t size, unsigned flags)
+ssize_t getrandom(void *buffer, size_t length, unsigned flags)
 {
-    memset(buffer, 0, size);
-    return (ssize_t)size;
+    memset(buffer, 0, length);
+    return (ssize_t)length;
 }
 
 static bool is_printable(const char *text)

@@ -28,10 +28,10 @@ static struct {
 } run;
 
 /* A finding must replay, so the input rolls the loader's dice. */
-ssize_t getrandom(void *buffer, size_t size, unsigned flags)
+ssize_t getrandom(void *buffer, size_t length, unsigned flags)
 {
-    memset(buffer, run.roll, size);
-    return (ssize_t)size;
+    memset(buffer, run.roll, length);
+    return (ssize_t)length;
 }
 
 static long read_file(struct file *file, struct io *io, int64_t *position)
