@@ -136,7 +136,7 @@ void budget_sample(struct kernel *kernel)
     /* --cpus is kept by sampling alone. */
     bool paced = kernel->config.limits.cpus < platform_host_cpus(kernel->platform) && kernel->tasks.count > 1;
     nanoseconds rest = (paced ? REST_FACTOR / 2 : REST_FACTOR) * budget->census_cost;
-    nanoseconds interval = MIN(MAX(USUAL_INTERVAL, rest), MAX_INTERVAL);
+    nanoseconds interval = MIN(MAX(paced ? USUAL_INTERVAL : 2 * USUAL_INTERVAL, rest), MAX_INTERVAL);
     interval = MIN(interval, MIN(cpu_interval, footprint_time_to_fill(kernel)));
     budget->fell_quiet = quiet && !budget->throttled;
     timer_start(&kernel->loop, &budget->sample_timer,
