@@ -34,11 +34,16 @@ static inline struct timespec to_timespec(nanoseconds time)
     return (struct timespec){.tv_sec = time / SECOND, .tv_nsec = time % SECOND};
 }
 
+/* Added to the host's clocks, by id, so that a restored sandbox's go on from where they were. They are set
+ * once, before any is read. */
+enum { OFFSET_CLOCKS = 8 };
+extern nanoseconds clock_offsets[OFFSET_CLOCKS];
+
 static inline nanoseconds clock_read(clockid_t clock)
 {
     struct timespec time = {0};
     clock_gettime(clock, &time);
-    return from_timespec(time);
+    return from_timespec(time) + ((unsigned)clock < OFFSET_CLOCKS ? clock_offsets[clock] : 0);
 }
 
 static inline nanoseconds monotonic_now(void)

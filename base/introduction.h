@@ -19,5 +19,6 @@ enum process_handle {
     HANDLE_STATUS,
     HANDLE_SMAPS_ROLLUP,
     HANDLE_MAPS,
+    HANDLE_PAGEMAP,
     HANDLE_COUNT,
 };

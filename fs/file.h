@@ -11,6 +11,7 @@
 
 struct dentry;
 struct file;
+struct object_kind;
 
 /* Where the pages of a file mapping come from. */
 struct backing {
@@ -26,7 +27,8 @@ typedef bool directory_visitor(void *state, const char *name, size_t length, uin
 
 /* A NULL operation gives Linux's answer for a file that lacks it. */
 struct file_ops {
-    bool seekable; /* `position` has meaning, and pread works */
+    const struct object_kind *kind; /* see fs/file_record.h */
+    bool seekable;                  /* `position` has meaning, and pread works */
 
     long (*read)(struct file *file, struct io *io, int64_t *position);
     long (*write)(struct file *file, struct io *io, int64_t *position);

@@ -58,6 +58,8 @@ static int start(struct platform *platform, const char **problem)
 {
     uint64_t random;
     TRY(host_result(getrandom(&random, sizeof random, 0)));
+    if (platform->options.address_limit)
+        random = platform->options.address_limit - REGION_LOWEST;
     platform->region = REGION_LOWEST + PAGE_DOWN(random % REGION_SPREAD);
     TRY(vector_format_find(&platform->vectors));
     TRY(create_shared_pages(platform));

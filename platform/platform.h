@@ -46,6 +46,7 @@ struct platform_options {
     struct ledger *ledger;
     struct host_facts host;
     unsigned max_tasks;
+    guest_addr address_limit; /* a snapshot's, or 0 for a random one */
     const struct sock_fprog *mapper_filter, *guest_filter;
     bool every_call; /* must reach the sentry, even one that the stub could answer */
     bool confined;   /* a PID namespace holds the sandbox, so calls that name a pid are allowed */

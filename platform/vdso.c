@@ -1,5 +1,6 @@
 #include "platform/vdso.h"
 
+#include "base/clock.h"
 #include "base/scope.h"
 
 #include <elf.h>
@@ -17,6 +18,7 @@ enum { TABLE_OFFSET = 0x800 };
 
 struct vdso_table {
     guest_addr functions[COUNT_OF(forwarded)];
+    struct timespec offsets[OFFSET_CLOCKS];
 };
 
 struct host_vdso host_vdso_find(void)
@@ -64,6 +66,12 @@ int vdso_create(const struct host_vdso *host, guest_addr place, size_t *size)
     for (size_t i = 0; place && i < COUNT_OF(forwarded); i++) {
         uintptr_t symbol = host_symbol(forwarded[i]);
         table.functions[i] = symbol ? symbol - host->parts[0].start + place : 0;
+    }
+
+    for (size_t clock = 0; clock < OFFSET_CLOCKS; clock++) {
+        struct timespec offset = to_timespec(clock_offsets[clock]);
+        table.offsets[clock] =
+            offset.tv_nsec < 0 ? (struct timespec){offset.tv_sec - 1, offset.tv_nsec + SECOND} : offset;
     }
 
     size_t bytes = (size_t)(vdso_image_end - vdso_image);

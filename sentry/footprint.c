@@ -17,6 +17,9 @@ enum { FILL_RATE = 4 };
 /* The host's mappings are counted again once this much memory may hide in them. */
 #define MAPPING_DOUBT (2 * MIB)
 
+/* Restored pages are counted again once this much of them may have been copied, and so count twice. */
+#define STORED_DOUBT (4 * MIB)
+
 nanoseconds footprint_time_to_fill(const struct kernel *kernel)
 {
     uint64_t slack = kernel->ledger.limit / 32 + 4 * MIB;
@@ -66,11 +69,30 @@ static uint64_t hidden_mapping_bytes(struct kernel *kernel, bool afresh)
     return bytes;
 }
 
+static uint64_t stored_bytes(struct footprint *footprint, struct kernel *kernel, const struct census *census,
+                             bool afresh)
+{
+    uint64_t mapped = 0;
+    LIST_FOR_EACH(memory, &kernel->memories, struct memory, link)
+        mapped += memory->map.totals.stored;
+    if (!mapped)
+        return 0;
+    uint64_t bound = MIN(mapped, footprint->stored_counted ? footprint->stored : kernel->stored.end);
+    footprint->faults_since_stored += census->new_faults;
+    uint64_t doubt = MIN(bound, footprint->faults_since_stored * PAGE_BYTES);
+    if (!afresh && doubt <= MAX(ledger_room(&kernel->ledger) / 16, STORED_DOUBT))
+        return bound;
+    footprint->faults_since_stored = 0;
+    footprint->stored_counted = true;
+    return footprint->stored = stored_count_bytes(kernel);
+}
+
 static uint64_t overhead(struct footprint *footprint, struct kernel *kernel, const struct census *census,
                          bool afresh)
 {
     return census->page_tables + platform_shared_bytes(kernel->platform) +
-           sentry_waste(footprint, kernel, afresh) + hidden_mapping_bytes(kernel, afresh);
+           sentry_waste(footprint, kernel, afresh) + hidden_mapping_bytes(kernel, afresh) +
+           stored_bytes(footprint, kernel, census, afresh);
 }
 
 static uint64_t sweep(struct footprint *footprint, struct kernel *kernel, uint64_t resident)

@@ -11,6 +11,10 @@ struct footprint {
     uint64_t faults_since_sweep;
     nanoseconds swept_at, sweep_cost;
 
+    /* Restored pages count until they are copied or unmapped, so the last count stays an upper bound. */
+    uint64_t stored, faults_since_stored;
+    bool stored_counted;
+
     uint64_t trimmed_waste; /* what the sentry's heap could not give back, the last time that it tried */
 };
 

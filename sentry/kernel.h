@@ -7,6 +7,7 @@
 #include "fs/terminal.h"
 #include "platform/platform.h"
 #include "sentry/ipc/registry.h"
+#include "sentry/memory/stored.h"
 #include "sentry/read_ahead.h"
 #include "sentry/signal/state.h"
 
@@ -31,6 +32,7 @@ struct kernel {
     struct session *session;
     struct budget *budget;
     struct read_ahead read_ahead;
+    struct stored_pages stored;
 
     struct tree tasks;     /* by thread id */
     struct tree processes; /* by process id, zombies too */

@@ -53,11 +53,10 @@ static pid_t number_in_proc(int pidfd)
 /* The checks come last: if the process is still there, its number has named no other in the meantime. */
 static int open_handles(pid_t pid, int sentry, struct channel_fds *handles)
 {
-    static const char *const files[HANDLE_COUNT] = {[HANDLE_MEM] = "mem",
-                                                    [HANDLE_STAT] = "stat",
-                                                    [HANDLE_STATUS] = "status",
-                                                    [HANDLE_SMAPS_ROLLUP] = "smaps_rollup",
-                                                    [HANDLE_MAPS] = "maps"};
+    static const char *const files[HANDLE_COUNT] = {
+        [HANDLE_MEM] = "mem",       [HANDLE_STAT] = "stat",
+        [HANDLE_STATUS] = "status", [HANDLE_SMAPS_ROLLUP] = "smaps_rollup",
+        [HANDLE_MAPS] = "maps",     [HANDLE_PAGEMAP] = "pagemap"};
     _Static_assert(HANDLE_PIDFD == 0, "it is opened first");
     int pidfd = (int)TRY(host_result(syscall(SYS_pidfd_open, pid, 0)));
     handles->fds[handles->count++] = pidfd;

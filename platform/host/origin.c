@@ -51,6 +51,15 @@ static int map_region(const struct platform *platform)
     return mprotect(region, REGION_HOST_VDSO, PROT_READ | PROT_EXEC);
 }
 
+/* A snapshot from the trap platform has patched call sites. */
+static int break_at_patched_entry(const struct platform *platform)
+{
+    unsigned char *entry = (unsigned char *)stub_address(platform, stub_patched_entry);
+    TRY(mprotect(entry, PAGE_BYTES, PROT_READ | PROT_WRITE));
+    *entry = 0xcc;
+    return mprotect(entry, PAGE_BYTES, PROT_READ | PROT_EXEC);
+}
+
 /* Where it lies would tell a guest where the sentry's own code does. A host may seal it in place. */
 static guest_addr move_host_vdso(const struct host_vdso *vdso, guest_addr to)
 {
@@ -110,6 +119,8 @@ static _Noreturn void become_origin(const struct platform *platform, const struc
             (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, filter);
     if (handshake->listener < 0 && syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, filter))
         fail(handshake, "this host does not allow seccomp filters");
+    if (handshake->listener < 0 && break_at_patched_entry(platform))
+        fail(handshake, "cannot set up the stub");
 
     /* No pointer into the sentry stays in a register that a guest thread could inherit. */
     __asm__ volatile("mov %0, %%r15\n"

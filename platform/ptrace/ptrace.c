@@ -99,7 +99,12 @@ static void changed(struct thread *thread, int status)
         if (ptrace(PTRACE_GETREGS, id, 0, &registers))
             return;
         context->registers = from_host(&registers);
-        context_stopped(context, event_of(id, status));
+        struct event event = event_of(id, status);
+        if (registers.rip == stub_address(context->space->platform, stub_patched_entry) + 1) {
+            context->registers.rip = registers.rcx;
+            event = syscall_event(AUDIT_ARCH_X86_64, (int)registers.rax);
+        }
+        context_stopped(context, event);
     } else if (status >> 16) {
         ptrace(PTRACE_CONT, id, 0, 0);
     } else if (WSTOPSIG(status) == SIGTRAP) {

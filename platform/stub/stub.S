@@ -64,6 +64,10 @@
 stub_start:
 .Lstart:
 
+/* Snapshots hold jumps to this address, so it stays first. On the ptrace platform it is an int3. */
+stub_patched_entry:
+    jmp .Lpatched_entry
+
 /* ---- The mapper ----
  * It has no stack and reads only pages that no guest can write.
  * %r15: its order page. %r14: the last sequence that it ran. %r12: the last result. */
@@ -146,7 +150,7 @@ stub_exchange:
 /* ---- Ways in ---- */
 
 /* From a trampoline, in place of `syscall`. %rcx: where to return. */
-stub_patched_entry:
+.Lpatched_entry:
     mov %rsp, SAVED(RSP)
     mov BOX(BOX_SELF), %rsp
     lea BOX_STACK(%rsp), %rsp

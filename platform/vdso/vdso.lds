@@ -1,4 +1,5 @@
-/* One segment, with the table at the offset that platform/vdso.c expects. */
+/* One segment, with the table at the offset that platform/vdso.c expects. Restored processes hold
+ * pointers to the functions, so those never move. */
 SECTIONS
 {
     . = SIZEOF_HEADERS;
@@ -11,6 +12,7 @@ SECTIONS
     .dynamic : { *(.dynamic) } :text :dynamic
     .eh_frame_hdr : { *(.eh_frame_hdr) } :text :eh_frame_hdr
     .eh_frame : { *(.eh_frame) } :text
+    . = 0x600;
     .text : { *(.text) }
     . = 0x800;
     .table : { *(.table) }

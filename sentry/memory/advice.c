@@ -79,8 +79,7 @@ static int find_refusal(const struct map *map, guest_addr start, guest_addr *end
 static int punch_holes(const struct map *map, guest_addr start, guest_addr end)
 {
     MAP_FOR_EACH(mapping, map, start, end) {
-        const struct extent *whole = &mapping->extent;
-        struct extent part = extent_part(whole, MAX(start, whole->start), MIN(end, whole->end));
+        struct extent part = extent_within(&mapping->extent, start, end);
         TRY(fs_allocate(part.source->file, NULL, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                         (off_t)part.offset, (off_t)extent_size(&part)));
     }
@@ -106,6 +105,10 @@ static int apply_advice(struct memory *memory, guest_addr start, guest_addr end,
 {
     if (advice->number == MADV_REMOVE)
         return punch_holes(&memory->map, start, end);
+    if (advice->host == MADV_DONTNEED)
+        TRY(stored_drop(memory, start, end));
+    if (advice->host == MADV_WIPEONFORK)
+        TRY(stored_detach(memory, start, end));
     /* In this order, a failure leaves a child's map with less than its host process has, never more. */
     if (advice->sets)
         TRY(memory_mark(memory, start, end, 0, advice->sets));

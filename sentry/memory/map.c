@@ -30,7 +30,14 @@ struct extent extent_part(const struct extent *extent, guest_addr start, guest_a
     part.end = end;
     if (part.source)
         part.offset += start - extent->start;
+    if (part.stored)
+        part.stored += start - extent->start;
     return part;
+}
+
+struct extent extent_within(const struct extent *extent, guest_addr start, guest_addr end)
+{
+    return extent_part(extent, MAX(start, extent->start), MIN(end, extent->end));
 }
 
 static struct mapping *mapping_of(struct tree_node *node)
@@ -53,6 +60,7 @@ static void summarise(struct tree_node *node)
 /* `bytes` may be negated. */
 static void add_to_totals(struct map_totals *totals, const struct extent *extent, uint64_t bytes)
 {
+    totals->stored += extent->stored ? bytes : 0;
     if (extent->flags & MAPPING_STACK) {
         totals->stack += bytes;
         return;
@@ -252,12 +260,36 @@ static bool continues(const struct extent *lower, const struct extent *upper)
            (!lower->source || lower->offset + extent_size(lower) == upper->offset);
 }
 
+static bool stored_alike(const struct extent *lower, const struct extent *upper)
+{
+    return upper->stored == (lower->stored ? lower->stored + extent_size(lower) : 0);
+}
+
+static bool are_pieces(const struct mapping *lower, const struct mapping *upper)
+{
+    return lower && upper && continues(&lower->extent, &upper->extent) &&
+           (lower->extent.stored || upper->extent.stored);
+}
+
+struct extent map_whole(const struct mapping *mapping)
+{
+    const struct mapping *first = mapping, *last = mapping;
+    while (are_pieces(mapping_of(tree_previous(&first->node)), first))
+        first = mapping_of(tree_previous(&first->node));
+    while (are_pieces(last, mapping_of(tree_next(&last->node))))
+        last = mapping_of(tree_next(&last->node));
+    struct extent whole = extent_part(&first->extent, first->extent.start, last->extent.end);
+    whole.stored = 0;
+    return whole;
+}
+
 void map_merge(struct map *map, guest_addr start, guest_addr end)
 {
     struct mapping *mapping = map_first_in(map, start ? start - 1 : 0, end);
     while (mapping) {
         struct mapping *next = map_next_in(mapping, end + 1);
-        if (!next || !continues(&mapping->extent, &next->extent)) {
+        if (!next || !continues(&mapping->extent, &next->extent) ||
+            !stored_alike(&mapping->extent, &next->extent)) {
             mapping = next;
             continue;
         }

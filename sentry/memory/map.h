@@ -34,6 +34,7 @@ struct extent {
     unsigned flags;
     struct source *source; /* NULL for private anonymous memory and the vDSO */
     uint64_t offset;       /* in the source */
+    uint64_t stored;       /* in the snapshot, or 0: see sentry/memory/stored.h */
 };
 
 struct mapping {
@@ -48,7 +49,7 @@ struct mapping {
 /* Bytes, as RLIMIT_AS, RLIMIT_DATA and RLIMIT_MEMLOCK count them. The main stack is apart, because it is
  * mapped at its full size from the start. */
 struct map_totals {
-    uint64_t size, data, locked, stack;
+    uint64_t size, data, locked, stack, stored;
 };
 
 struct map {
@@ -71,6 +72,12 @@ bool extent_is_data(const struct extent *extent);
 
 /* The part from `start` to `end`, which may reach past the end. */
 struct extent extent_part(const struct extent *extent, guest_addr start, guest_addr end);
+
+/* The part that lies in a range which it overlaps. */
+struct extent extent_within(const struct extent *extent, guest_addr start, guest_addr end);
+
+/* The mapping as the guest knows it, of which a restore may have made several pieces. */
+struct extent map_whole(const struct mapping *mapping);
 
 void map_init(struct map *map, struct ledger *ledger);
 void map_clear(struct map *map);

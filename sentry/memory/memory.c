@@ -121,7 +121,7 @@ bool memory_find(struct memory *memory, guest_addr address, struct mapping_info 
     const struct mapping *mapping = map_first_in(&memory->map, address, UINT64_MAX);
     if (!mapping)
         return false;
-    const struct extent *extent = &mapping->extent;
+    const struct extent whole = map_whole(mapping), *extent = &whole;
     *info = (struct mapping_info){
         .start = extent->start,
         .end = extent->end,

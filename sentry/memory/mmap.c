@@ -139,5 +139,6 @@ void memory_enlarge_stack(struct memory *memory, uint64_t stack_limit)
     struct extent extent = extent_part(&bottom->extent, start, bottom->extent.start);
     /* These two would need advice to the host as well. */
     extent.flags &= ~(MAPPING_DONT_FORK | MAPPING_WIPE_ON_FORK);
+    extent.stored = 0;
     (void)place_now(memory, &extent);
 }

@@ -67,6 +67,18 @@ int place_check_limits(struct memory *memory, const struct extent *extent, struc
     return -ENOMEM;
 }
 
+void place_order(struct memory *memory, const struct extent *extent, int fd)
+{
+    int flags = (extent->flags & MAPPING_SHARED ? MAP_SHARED : MAP_PRIVATE) | (fd < 0 ? MAP_ANONYMOUS : 0);
+    uint64_t size = extent_size(extent);
+    space_map(memory->space, extent->start, size, extent->protection, flags, fd,
+              extent->stored ? extent->stored : extent->offset);
+    if (extent->flags & MAPPING_DONT_FORK)
+        space_advise(memory->space, extent->start, size, MADV_DONTFORK);
+    if (extent->flags & MAPPING_WIPE_ON_FORK)
+        space_advise(memory->space, extent->start, size, MADV_WIPEONFORK);
+}
+
 /* Does all that can fail in the map, and queues the host's call. */
 static int prepare(struct memory *memory, const struct extent *extent, int fd, struct mapping **mapping)
 {
@@ -79,9 +91,7 @@ static int prepare(struct memory *memory, const struct extent *extent, int fd, s
         map_merge(&memory->map, extent->start, extent->end);
         return -ENOMEM;
     }
-    int flags = (extent->flags & MAPPING_SHARED ? MAP_SHARED : MAP_PRIVATE) | (fd < 0 ? MAP_ANONYMOUS : 0);
-    space_map(memory->space, extent->start, extent_size(extent), extent->protection, flags, fd,
-              extent->offset);
+    place_order(memory, extent, fd);
     return 0;
 }
 

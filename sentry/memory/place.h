@@ -17,8 +17,11 @@ uint64_t place_data_limit(const struct rlimit *limits);
 int place_check_limits(struct memory *memory, const struct extent *extent, struct map_totals growth,
                        const struct rlimit *limits);
 
+/* Queues the host's calls for an extent, and leaves the map alone. */
+void place_order(struct memory *memory, const struct extent *extent, int fd);
+
 /* Queues the host's mmap and records it as done. For a new address space, which is thrown away if the
- * commit fails. `fd` is the source's, the vDSO's or -1, and stays open until then. */
+ * commit fails. `fd` is the source's, the vDSO's, the snapshot's or -1, and stays open until then. */
 int place_queue(struct memory *memory, const struct extent *extent, int fd);
 
 /* Commits the host's mmap, and records the outcome. */

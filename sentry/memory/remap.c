@@ -38,7 +38,8 @@ static int check_origin(struct memory *memory, const struct remap_request *reque
         return -EFAULT;
     if (result->offset > INT64_MAX - request->new_size)
         return -EINVAL;
-    return place_check_limits(memory, result, (struct map_totals){growth, growth, growth, 0},
+    return place_check_limits(memory, result,
+                              (struct map_totals){.size = growth, .data = growth, .locked = growth},
                               request->limits);
 }
 
@@ -116,8 +117,11 @@ long memory_remap(struct memory *memory, const struct remap_request *request)
 
     bool stays = !(paged.flags & CHOSEN_TARGET) && paged.new_size <= paged.size;
     struct extent result = {0};
-    if (!stays)
-        TRY(check_origin(memory, &paged, &origin->extent, &result));
+    if (!stays) {
+        struct extent whole = map_whole(origin);
+        TRY(check_origin(memory, &paged, &whole, &result));
+        TRY(stored_detach(memory, paged.from, paged.from + MIN(paged.size, paged.new_size)));
+    }
     guest_addr target = stays ? paged.from : (guest_addr)TRY(choose_target(memory, &paged));
     if (paged.new_size < paged.size)
         TRY(memory_unmap(memory, paged.from + paged.new_size, paged.size - paged.new_size));

@@ -14,6 +14,7 @@ int source_open(struct ledger *ledger, struct file *file, bool shared, bool writ
     }
     made->refs = REFCOUNT_ONE;
     made->ledger = ledger;
+    made->shared = shared;
     made->file = file_get(file);
     made->backing.may_write = made->backing.may_write && file_writable(file);
 

@@ -8,6 +8,7 @@ struct source {
     struct refcount refs;
     struct ledger *ledger;
     struct file *file; /* one reference */
+    bool shared;
     struct backing backing;
 };
 

@@ -92,6 +92,16 @@ guest_addr platform_address_limit(const struct platform *platform)
     return host.limit;
 }
 
+int stored_drop(struct memory *memory, guest_addr start, guest_addr end)
+{
+    return 0;
+}
+
+int stored_detach(struct memory *memory, guest_addr start, guest_addr end)
+{
+    return 0;
+}
+
 void hot_sites_clear(struct memory *memory)
 {
 }

@@ -79,11 +79,10 @@ void spin_while_asleep(void)
     victim = (struct mailbox *)own_slot();
     pid_t parent = getpid();
     if (fork() == 0) {
-        /* The signal makes the sentry look in the mailbox. */
+        /* This makes the sentry look in the mailbox, and then leave it alone. */
         usleep(50000);
-        _exit(kill(parent, SIGWINCH));
+        _exit(kill(parent, SIGSTOP));
     }
-    signal(SIGWINCH, ignore);
     block_the_kick();
     for (;;) {
         victim->entry = ENTRY_PATCHED;

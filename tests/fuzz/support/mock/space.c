@@ -2,6 +2,7 @@
  * touches or changes what it has not mapped, since the two maps then differ. */
 #include "base/panic.h"
 #include "base/scope.h"
+#include "platform/snapshot.h"
 #include "tests/fuzz/support/mock/clock.h"
 #include "tests/fuzz/support/mock/platform.h"
 
@@ -326,4 +327,31 @@ void space_refine_cpu(struct space *space)
 uint64_t space_count_mappings(struct space *space)
 {
     return space->regions.count;
+}
+
+int space_page_states(struct space *space, guest_addr start, size_t pages, unsigned char *states)
+{
+    for (size_t i = 0; i < pages; i++)
+        states[i] = tree_find(&space->pages, start + i * PAGE_BYTES) ? PAGE_PRIVATE : PAGE_ABSENT;
+    return 0;
+}
+
+size_t space_save_trampolines(struct space *space, char bytes[TRAMPOLINE_AREA_BYTES])
+{
+    return 0;
+}
+
+int space_restore_trampolines(struct space *space, const void *bytes, size_t size)
+{
+    return 0;
+}
+
+bool platform_code_lasts(const struct platform *platform, guest_addr address)
+{
+    return true;
+}
+
+struct processor_traits platform_traits(const struct platform *platform)
+{
+    return (struct processor_traits){.vector_size = platform->vectors.size};
 }

@@ -1,0 +1,3 @@
+#include "base/clock.h"
+
+nanoseconds clock_offsets[OFFSET_CLOCKS];
