@@ -1,0 +1,75 @@
+/* Templates: snapshots of a Python that has done its imports and waits for a command.
+ *
+ * A template is a recipe, and a build of it for each key: the interpreter, the number of cores, and the
+ * variables that libraries read only once. A build that is missing is made on demand, which takes seconds.
+ * Any number of threads and processes may use, build and remove one template at once. */
+#pragma once
+
+#include "host/broker/view.h"
+#include "host/job/request.h"
+#include "host/text/path.h"
+#include "host/text/problem.h"
+
+#include <time.h>
+
+/* It needs no recipe: it has whichever of numpy, pandas and matplotlib the interpreter has. */
+#define BUILT_IN_TEMPLATE "data"
+
+/* Where a build says what it is doing, and shows the output of a step that failed. NULL is silence. */
+struct template_progress {
+    void (*say)(void *context, const char *line); /* raw text, with no newline */
+    void *context;
+};
+
+struct template_recipe {
+    const char *imports;              /* modules, separated by commas */
+    const char *setup, *requirements; /* files on the host, of which the template keeps copies */
+};
+
+/* Makes or replaces a template. Any field of the recipe may be NULL. `request` has no command: it gives the
+ * interpreter, and the network and limits for building. After a failure the old template is as it was. */
+int template_build(const char *name, const struct template_recipe *recipe, const struct request *request,
+                   const struct template_progress *progress, struct problem *problem);
+
+int template_remove(const char *name, struct problem *problem);
+
+struct template_summary {
+    const char *name, *python, *imports; /* the last two may be empty */
+    bool has_setup, has_requirements;
+    size_t builds;
+    uint64_t bytes; /* on disk */
+    time_t built;   /* the latest build's time, or 0 */
+};
+
+/* In order of name. The summary lasts for the call. */
+int template_list(void (*each)(void *context, const struct template_summary *summary), void *context,
+                  struct problem *problem);
+
+/* One build, held open: it stays whole even if the template is replaced or removed. */
+struct template_use {
+    int snapshot; /* read-only, for the sentry */
+    int manifest;
+    struct path path;   /* of the snapshot, for a hard link. It may be gone by then: copy `snapshot` */
+    struct path python; /* the interpreter that the run must use, whatever the request's says */
+    bool fresh;         /* it was built for this use */
+};
+
+/* Finds or makes the build that suits a request's interpreter, cores and variables. It reads no more than it
+ * must, so call template_is_current before any guest runs. Call template_close afterwards, even after a
+ * failure. */
+int template_open(struct template_use *use, const char *name, const struct request *request,
+                  const struct template_progress *progress, struct problem *problem);
+void template_close(struct template_use *use);
+
+/* Whether the host's files that the build read are the same in this run's view. It takes a millisecond or
+ * two, so call it while the sentry starts. */
+bool template_is_current(const struct template_use *use, struct view *view);
+
+/* Replaces a build that is not current, or that the sentry could not restore, and opens the new one. `reason`
+ * is for the progress line, such as "the host's files have changed". */
+int template_renew(struct template_use *use, const char *name, const struct request *request,
+                   const char *reason, const struct template_progress *progress, struct problem *problem);
+
+/* As template_open, and the build is current. For a lasting sandbox, which starts from its snapshot. */
+int template_open_current(struct template_use *use, const char *name, const struct request *request,
+                          const struct template_progress *progress, struct problem *problem);
