@@ -28,5 +28,7 @@ struct outcome {
     uint32_t layers;   /* enum layer bits */
     nanoseconds cpu, guest_cpu;
     uint64_t peak_memory, refused_allocations, syscalls;
-    char message[1024]; /* the cause, for RUN_ERROR */
+    uint64_t
+        restore_failure; /* for RUN_ERROR: an enum restore_failure, or 0 if the snapshot was not the cause */
+    char message[1024];  /* the cause, for RUN_ERROR */
 };

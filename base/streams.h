@@ -5,6 +5,7 @@
  * slow its own reader is. Input is sent only on request, one record for each. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/terminal_modes.h"
 
 enum stream_record_kind {
@@ -13,10 +14,11 @@ enum stream_record_kind {
     STREAM_STDERR,
     STREAM_TERMINAL, /* to the broker: output to /dev/tty and the like */
     STREAM_CHANGE,   /* to the broker: struct console_change */
-    STREAM_SIGNAL,   /* to the sentry: an int32_t, for the terminal's foreground group */
-    STREAM_RESIZE,   /* to the sentry: struct winsize */
-    STREAM_REQUEST,  /* to the broker: the guest wants input */
-    STREAM_STATUS,   /* to the sentry: struct stream_status */
+    STREAM_SIGNAL, /* to the sentry: an int32_t, for the terminal's foreground group, or else the command's */
+    STREAM_RESIZE, /* to the sentry: struct winsize */
+    STREAM_REQUEST, /* to the broker: the guest wants input */
+    STREAM_STATUS,  /* to the sentry: struct stream_status */
+    STREAM_REARM,   /* to a lasting sentry: struct stream_limits; the input that it is for may follow it */
 };
 
 enum {
@@ -38,6 +40,12 @@ struct stream_status {
     uint32_t closed;       /* 1 << STREAM_STDOUT and so on, for each whose reader has gone */
     int32_t stop_signal;   /* if not 0, end the run as if by this signal */
     uint64_t changes;      /* CHANGE records taken, since the start */
+};
+
+/* New limits for a job, which count from now. */
+struct stream_limits {
+    nanoseconds timeout, cpu_time; /* or NEVER */
+    uint64_t output;
 };
 
 /* The caller's terminal, as the guest first finds it. */
