@@ -2,13 +2,15 @@
 
 #include <sched.h>
 
-enum { DEFAULT_CPUS = 2, DEFAULT_PIDS = 256, DEFAULT_SECONDS = 30 };
+enum { DEFAULT_CPUS = 2, DEFAULT_PIDS = 256, DEFAULT_SECONDS = 30, DEFAULT_IDLE_SECONDS = 60 };
 
 struct request request_create(void)
 {
     cpu_set_t cores;
     int available = sched_getaffinity(0, sizeof cores, &cores) ? DEFAULT_CPUS : CPU_COUNT(&cores);
     return (struct request){.platform = PLATFORM_TRAP,
+                            .lifetime = NEVER,
+                            .idle = DEFAULT_IDLE_SECONDS * SECOND,
                             .network = {.max_connections = UNLIMITED_CONNECTIONS, .max_sent = UINT64_MAX},
                             .limits = {.memory = GIB,
                                        .output = 64 * MIB,

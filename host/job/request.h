@@ -20,6 +20,9 @@ struct request {
     struct strings arguments;
     struct strings inputs, mounts, environment;
     const char *python, *out, *stdin_path, *report, *trace; /* each may be NULL */
+    const char *template_name, *sandbox, *cwd;              /* likewise */
+    nanoseconds lifetime, idle;                             /* of a lasting sandbox; or NEVER */
+    uint64_t given;                                         /* see request_has */
     bool summary;
     struct limits limits;
     struct egress_options network;

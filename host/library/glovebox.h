@@ -1,0 +1,157 @@
+/* libglovebox runs untrusted Python, or any program, on a kernel of its own. docs/library.md is the guide.
+ *
+ * A function that can fail gives a negative enum glovebox_code, and describes the failure in `error` unless
+ * that is NULL. JSON comes as UTF-8 that the caller releases with glovebox_free; objects may gain keys.
+ * Times are in seconds, and GLOVEBOX_NO_LIMIT is none.
+ *
+ * Any thread may call any function, but two must not use one handle at once. The library has no threads,
+ * global state or signal handlers, and nothing ends with the thread that started it. */
+#ifndef GLOVEBOX_H
+#define GLOVEBOX_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+enum glovebox_code {
+    GLOVEBOX_OK = 0,
+    GLOVEBOX_FAILED = -1,    /* none of those below */
+    GLOVEBOX_INVALID = -2,   /* a bad name, option or argument */
+    GLOVEBOX_NOT_FOUND = -3, /* no such sandbox, checkpoint, template, command or file */
+    GLOVEBOX_EXISTS = -4,    /* the name is taken */
+    GLOVEBOX_BUSY = -5,      /* in use by another, or too many at once; it may work later */
+    GLOVEBOX_DAMAGED = -6,   /* what is stored does not pass its checks */
+    GLOVEBOX_PAUSED = -7,    /* the sandbox went to sleep meanwhile; the next use wakes it */
+};
+
+typedef struct glovebox_error {
+    int code;           /* enum glovebox_code */
+    char message[2044]; /* one line of UTF-8 that is safe to show on a terminal */
+} glovebox_error;
+
+#define GLOVEBOX_NO_LIMIT (-1.0)
+
+const char *glovebox_version(void);
+void glovebox_free(void *text);
+
+/* Options */
+
+typedef struct glovebox_options glovebox_options;
+
+/* NULL when memory is short. Functions copy what they need, and take NULL for no options. */
+glovebox_options *glovebox_options_new(void);
+void glovebox_options_free(glovebox_options *options);
+
+/* As on the command line, without the dashes: ("memory", "512M"), or ("summary", NULL) for a switch. */
+int glovebox_options_set(glovebox_options *options, const char *name, const char *value,
+                         glovebox_error *error);
+
+/* Sets the option at words[0], written "--name=VALUE" or "--name" "VALUE". `words` ends with NULL. `*used`
+ * is how many it took, even after a failure. */
+int glovebox_options_parse(glovebox_options *options, const char *const *words, size_t *used,
+                           glovebox_error *error);
+
+/* [{"name", "value", "help", "repeats", "path", "one_shot", "create", "command"}]; the last three say where
+ * each applies. NULL when memory is short. */
+char *glovebox_describe_options(void);
+
+/* Commands. One runs in the lasting sandbox that the option "sandbox" names, or else in one of its own. */
+
+enum glovebox_kind {
+    GLOVEBOX_PROGRAM, /* arguments[0] is a program in the guest */
+    GLOVEBOX_SCRIPT,  /* arguments[0] is a Python script on the host, or "-" for standard input */
+    GLOVEBOX_PYTHON,  /* the arguments are the interpreter's own, such as "-m", "pip" */
+    GLOVEBOX_SOURCE,  /* arguments[0] is Python source of any length, which runs as the script main.py */
+};
+
+typedef struct glovebox_command glovebox_command;
+
+/* These need a lasting sandbox. A zeroed structure, or NULL, asks for none of them. */
+typedef struct glovebox_extras {
+    const char *label;      /* by which to attach later; at most 63 bytes */
+    uint32_t flags;         /* GLOVEBOX_KEEP */
+    uint16_t rows, columns; /* if not 0, the three streams are a pty of this size */
+} glovebox_extras;
+
+enum { GLOVEBOX_KEEP = 1 /* it runs on when its handle is freed or its caller dies */ };
+
+/* `arguments` ends with NULL. It waits for a sleeping sandbox to wake, and not for the command to start: a
+ * program that cannot be run ends with the status 126 or 127. */
+int glovebox_command_start(const glovebox_options *options, int kind, const char *const *arguments,
+                           const glovebox_extras *extras, glovebox_command **command, glovebox_error *error);
+
+/* Takes up a kept command, by its label if that is not NULL and else by its id. Its latest output comes
+ * first. */
+int glovebox_command_attach(const char *sandbox, uint64_t id, const char *label, glovebox_command **command,
+                            glovebox_error *error);
+
+/* Kills the command, unless it is kept. It leaves no descriptor and no process of ours. Accepts NULL. */
+void glovebox_command_free(glovebox_command *command);
+
+enum glovebox_event {
+    GLOVEBOX_NOTHING,  /* for now: wait until the descriptor is readable */
+    GLOVEBOX_STARTED,  /* the pid and the id are known */
+    GLOVEBOX_STDOUT,   /* bytes; a pty's come this way too */
+    GLOVEBOX_STDERR,   /* bytes */
+    GLOVEBOX_WRITABLE, /* after a short write: there is room again */
+    GLOVEBOX_ENDED,    /* the last event, which repeats; the exit status and the report are known */
+    GLOVEBOX_DETACHED, /* likewise last: the sandbox was paused, and a kept command can be attached again */
+};
+
+/* For poll, epoll or select. The handle owns it. Wait on it only once glovebox_command_next has given
+ * GLOVEBOX_NOTHING. */
+int glovebox_command_fd(const glovebox_command *command);
+
+/* The next enum glovebox_event. It waits at most `milliseconds`: 0 not at all, and -1 until there is one or a
+ * signal handler has run. Output is at `*data`, until the next call. Output that is not taken holds the guest
+ * back. */
+int glovebox_command_next(glovebox_command *command, int milliseconds, const void **data, size_t *size);
+
+/* Never waits. Gives how many bytes of standard input were taken, which may be none. What the command will
+ * never read is taken and dropped. */
+size_t glovebox_command_write(glovebox_command *command, const void *data, size_t size);
+void glovebox_command_close_input(glovebox_command *command);
+
+/* Signals the command's process group, or the foreground group of its pty. */
+int glovebox_command_signal(glovebox_command *command, int signal, glovebox_error *error);
+
+int glovebox_command_resize(glovebox_command *command, uint16_t rows, uint16_t columns,
+                            glovebox_error *error);
+
+/* In a lasting sandbox, gives the command new limits that count from now. UINT64_MAX is no limit on output.
+ */
+int glovebox_command_rearm(glovebox_command *command, double timeout, double cpu_time, uint64_t max_output,
+                           glovebox_error *error);
+
+/* 0 before GLOVEBOX_STARTED. The pid is the guest's own, and the id is unique in its sandbox. */
+int glovebox_command_pid(const glovebox_command *command);
+uint64_t glovebox_command_id(const glovebox_command *command);
+
+/* -1 and NULL before GLOVEBOX_ENDED. The handle owns the texts. The status and the JSON report are those of
+ * `glovebox run`, and the message is the lines that it would add to standard error: often none. */
+int glovebox_command_exit_status(const glovebox_command *command);
+const char *glovebox_command_report(const glovebox_command *command);
+const char *glovebox_command_message(const glovebox_command *command);
+
+/* All that `glovebox run` does, and its exit status. It is for a program with one thread and little else to
+ * do: it uses the standard streams and the terminal, and takes over signals for good. If `misuse` is not
+ * NULL, nothing runs, and that is the failure to show and to report. */
+int glovebox_run_foreground(const glovebox_options *options, int kind, const char *const *arguments,
+                            const char *misuse);
+
+/* Writes what `glovebox doctor` does to standard output. 1 if sandboxes can run here, and 0 if not. For a
+ * program with one thread. */
+int glovebox_doctor(int as_json, glovebox_error *error);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
