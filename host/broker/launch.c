@@ -1,9 +1,9 @@
 #include "host/broker/launch.h"
 
 #include "base/scope.h"
+#include "host/text/programs.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
@@ -22,17 +22,6 @@ struct launch {
     int channels[CHANNEL_COUNT];
     int error;
 };
-
-static int open_sentry(void)
-{
-    char path[PATH_MAX];
-    long length = TRY(host_result(readlink("/proc/self/exe", path, sizeof path - sizeof SENTRY_NAME)));
-    char *slash = memrchr(path, '/', (size_t)length);
-    if (!slash)
-        return -ENOENT;
-    memcpy(slash + 1, SENTRY_NAME, sizeof SENTRY_NAME);
-    return (int)host_result(open(path, O_PATH | O_CLOEXEC));
-}
 
 /* Leaves /dev/null as the standard streams, the channels after them, and nothing else that survives exec. */
 static int arrange_descriptors(const struct launch *launch)
@@ -125,7 +114,7 @@ int sentry_launch(struct launched_sentry *sentry, const char **problem)
     *sentry = (struct launched_sentry){.pidfd = -1, .tether = {-1, -1}};
     memset(sentry->channels, -1, sizeof sentry->channels);
     *problem = "cannot find " SENTRY_NAME " beside this program";
-    AUTO_FD program = TRY(open_sentry());
+    AUTO_FD program = TRY((int)host_result(open(own_program(SENTRY_NAME).text, O_PATH | O_CLOEXEC)));
 
     struct launch launch = {.program = program};
     memset(launch.channels, -1, sizeof launch.channels);
@@ -161,4 +150,13 @@ int sentry_finish(struct launched_sentry *sentry)
     }
     close_channels(sentry->channels);
     return status;
+}
+
+void sentry_explain_end(int wait_status, struct problem *problem)
+{
+    if (WIFSIGNALED(wait_status))
+        problem_with_status(problem, STATUS_FAILED, "the sentry died: %s", strsignal(WTERMSIG(wait_status)));
+    else
+        problem_with_status(problem, STATUS_FAILED, "the sentry ended early, with status %d",
+                            WEXITSTATUS(wait_status));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/channel.h"
+#include "host/text/problem.h"
 
 #include <sys/types.h>
 
@@ -12,7 +13,12 @@ struct launched_sentry {
     int channels[CHANNEL_COUNT]; /* the broker's ends, at CHANNEL_x - CHANNEL_FIRST */
 };
 
-/* Runs the glovebox-sentry that lies beside this program. It dies with the calling thread, and waits for
+static inline int sentry_channel(const struct launched_sentry *sentry, int channel)
+{
+    return sentry->channels[channel - CHANNEL_FIRST];
+}
+
+/* Runs glovebox-sentry. It dies with the calling thread, and waits for
  * its configuration. On failure `*problem` names the cause. */
 int sentry_launch(struct launched_sentry *sentry, const char **problem);
 
@@ -24,3 +30,6 @@ void sentry_kill(struct launched_sentry *sentry);
 
 /* The same, then reaps it and closes the channels. Returns its wait status. */
 int sentry_finish(struct launched_sentry *sentry);
+
+/* For a sentry that ended without a word. */
+void sentry_explain_end(int wait_status, struct problem *problem);

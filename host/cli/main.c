@@ -173,7 +173,7 @@ static int command_version(char *const *words)
     return finish_output(EXIT_SUCCESS);
 }
 
-static const struct command {
+static const struct subcommand {
     const char *name;
     int (*main)(char *const *words); /* they start at the command's name; gives the exit status */
     const char *usage;               /* NULL keeps it out of the help */

@@ -6,7 +6,7 @@
 #include "base/scope.h"
 #include "host/connector/briefing.h"
 #include "host/connector/file.h"
-#include "host/text/path.h"
+#include "host/text/programs.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -51,8 +51,7 @@ static int prepare(struct connectors *connectors, const char *path, const struct
                    struct problem *problem)
 {
     TRY(bindings_load(&connectors->bindings, path, problem));
-    connectors->program =
-        path_resolve(path_parent(path_link_target("/proc/self/exe").text).text, CONNECTOR_PROGRAM);
+    connectors->program = own_program(CONNECTOR_PROGRAM);
     if (!path_is_program(connectors->program.text))
         return PROBLEM(problem, "cannot find " CONNECTOR_PROGRAM " beside this program");
     return copy_route(&connectors->route, route, problem);

@@ -1,0 +1,64 @@
+#include "host/broker/services.h"
+
+#include <poll.h>
+
+/* How long the upstreams have to take what the guests sent before they ended. */
+#define UPSTREAM_GRACE (2 * SECOND)
+
+static void files_ready(struct watch *watch, short events)
+{
+    struct services *services = CONTAINER_OF(watch, struct services, files);
+    if (view_serve(services->job->view, watch->fd) == -EPIPE)
+        watch->events = 0;
+}
+
+static void processes_ready(struct watch *watch, short events)
+{
+    struct services *services = CONTAINER_OF(watch, struct services, processes);
+    if (sentry_serve_introduction(services->sentry) == -EPIPE)
+        watch->events = 0;
+}
+
+/* Guest processes share the sentry's descriptors, so the channels close only when all of them have gone. */
+static void sentry_died(struct watch *watch, short events)
+{
+    watch->events = 0;
+    sentry_kill(CONTAINER_OF(watch, struct services, death)->sentry);
+}
+
+void services_start(struct services *services)
+{
+    const struct launched_sentry *sentry = services->sentry;
+    services->files = (struct watch){sentry_channel(sentry, CHANNEL_FILES), POLLIN, files_ready};
+    services->processes = (struct watch){sentry_channel(sentry, CHANNEL_PROCESSES), POLLIN, processes_ready};
+    services->death = (struct watch){sentry->pidfd, POLLIN, sentry_died};
+    loop_watch(services->loop, &services->death);
+    loop_watch(services->loop, &services->files);
+    loop_watch(services->loop, &services->processes);
+
+    struct egress_service *egress = &services->egress;
+    egress->gateway = (struct gateway){.loop = services->loop,
+                                       .setup = services->job->network,
+                                       .record = services->record,
+                                       .denied = services->denied};
+    egress->requests_channel = sentry_channel(sentry, CHANNEL_NETWORK);
+    egress->arrivals_channel = sentry_channel(sentry, CHANNEL_ARRIVALS);
+    egress->warn = services->warn;
+    egress_start(egress);
+}
+
+void services_detach(struct services *services)
+{
+    egress_detach(&services->egress);
+    loop_unwatch(services->loop, &services->death);
+    loop_unwatch(services->loop, &services->files);
+    loop_unwatch(services->loop, &services->processes);
+}
+
+void services_finish(struct services *services, const bool *impatient)
+{
+    nanoseconds deadline = deadline_after(UPSTREAM_GRACE);
+    while (!egress_idle(&services->egress) && !*impatient && monotonic_now() < deadline)
+        loop_wait(services->loop, deadline);
+    egress_finish(&services->egress);
+}

@@ -1,0 +1,8 @@
+/* Finds Glovebox's own programs, such as glovebox-sentry. */
+#pragma once
+
+#include "host/text/path.h"
+
+/* Looks from the file that holds this code, be it a program or the shared library: beside it, as in the build
+ * folder and in a wheel, and then in the libexec/glovebox of its installation. Empty if it is not found. */
+struct path own_program(const char *name);
