@@ -13,6 +13,8 @@
 /* What the host kernel holds for a thread: its stack, its task, its filter and a timer. */
 #define THREAD_COST (40 * KIB)
 
+enum { CROWD_NICE = 10 };
+
 static const struct backend *backend_of(const struct context *context)
 {
     return context->space->platform->backend;
@@ -56,11 +58,19 @@ static int allocate(struct space *space, struct context **result)
     return 0;
 }
 
+/* A crowd of busy guests would keep the sentry waiting for a core, and so make every limit late. No privilege
+ * is needed to lower the priority of those who join one. */
+static bool crowded(const struct platform *platform)
+{
+    return platform_running_count(platform) > platform_host_cpus(platform) + 1;
+}
+
 static int start_thread(struct context *context)
 {
     struct space *space = context->space;
     struct platform *platform = space->platform;
     platform->backend->prepare(context);
+    platform->board->nice = crowded(platform) ? CROWD_NICE : 0;
 
     mapper_order(space, ORDER(SYS_mmap, context->slot, SLOT_BYTES, PROT_READ | PROT_WRITE,
                               MAP_SHARED | MAP_FIXED, (uint64_t)platform->shared_fd, slot_offset(context)));

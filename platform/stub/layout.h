@@ -19,6 +19,7 @@
 #define BOARD_FEATURES   72
 #define BOARD_FILTER     80
 #define BOARD_ANSWERS    640
+#define BOARD_NICE       644
 #define BOARD_SLEEPERS   2048
 #define BOARD_PREFETCHES 4096
 #define BOARD_BYTES      8192

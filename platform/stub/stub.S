@@ -121,7 +121,14 @@ stub_mapper:
  * %rbp: its slot. Signals are blocked, and it touches nothing writable until its filter is on. */
 
 .Lnew_thread:
-    mov $__NR_arch_prctl, %eax
+    mov BOARD(BOARD_NICE), %edx
+    test %edx, %edx
+    jz 1f
+    mov $__NR_setpriority, %eax
+    xor %edi, %edi
+    xor %esi, %esi
+    syscall
+1:    mov $__NR_arch_prctl, %eax
     mov $ARCH_SET_GS, %edi
     mov %rbp, %rsi
     syscall

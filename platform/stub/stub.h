@@ -19,6 +19,7 @@ struct board {
     struct sock_fprog filter; /* for guest threads */
     struct sock_filter instructions[64];
     _Alignas(64) uint32_t answers; /* whether the stub may answer a call that needs no trip */
+    uint32_t nice;                 /* for the next new thread, or 0 */
     _Alignas(2048) _Atomic uint32_t sleepers[SLEEPER_BUCKETS]; /* see platform_count_sleepers */
     _Alignas(4096) struct prefetch prefetches[SYSCALL_LIMIT][PREFETCHES_PER_CALL];
 };
@@ -87,6 +88,7 @@ SAME_PLACE(board, fsgsbase, BOARD_FSGSBASE);
 SAME_PLACE(board, vector_features, BOARD_FEATURES);
 SAME_PLACE(board, filter, BOARD_FILTER);
 SAME_PLACE(board, answers, BOARD_ANSWERS);
+SAME_PLACE(board, nice, BOARD_NICE);
 SAME_PLACE(board, sleepers, BOARD_SLEEPERS);
 SAME_PLACE(board, prefetches, BOARD_PREFETCHES);
 SAME_PLACE(order, child, ORDER_CHILD);

@@ -9,6 +9,7 @@
 
 #include <linux/audit.h>
 #include <string.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 /* How long the sentry serves mailboxes before it looks at its descriptors again. */
@@ -222,6 +223,10 @@ static int compare_exchange(struct context *context, guest_addr address, uint32_
 static void hold(struct space *space)
 {
     space->stopped = false;
+    /* The host then passes over the mapper, which among busy guests would wait twice for a core, and gives
+     * the signal to a guest thread. That one runs no further. */
+    if (space->held)
+        ptrace(PTRACE_INTERRUPT, thread_id(&space->mapper), 0, 0);
     space_signal(space, space->held ? SIGSTOP : SIGCONT);
     LIST_FOR_EACH(context, &space->contexts, struct context, link)
         context->trap.bell_checked = false;

@@ -6,6 +6,7 @@
 #include <asm/prctl.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 
 // clang-format off
@@ -21,6 +22,7 @@ static const struct rule mapper[] = {
     ALLOW(arch_prctl, "For guest threads, which inherit this filter", IS(0, ARCH_SET_FS), IS(2, STUB_MARK)),
     ALLOW(arch_prctl, "Point a new thread at its mailbox", IS(0, ARCH_SET_GS)),
     ALLOW(seccomp, "Put a new thread under the guest filter", IS(0, SECCOMP_SET_MODE_FILTER), IS(1, 0)),
+    ALLOW(setpriority, "Lower the priority of a thread that joins a busy crowd", IS(0, PRIO_PROCESS), IS(1, 0)),
     ALLOW(mmap, "Map guest memory", ONLY_BITS(2, PROT_READ | PROT_WRITE | PROT_EXEC),
           ONLY_BITS(3, MAP_SHARED | MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS | MAP_NORESERVE)),
     ALLOW(munmap, "Unmap guest memory"),
