@@ -169,11 +169,12 @@ def passes(test):
 def holds(test, edits):
     if not passes(test):
         return "FAILS EVEN WITH THE DEFENCE"
+    originals = {file: (COPY / file).read_text() for file, _, _ in edits}
     for file, text, replacement in edits:
         (COPY / file).write_text((COPY / file).read_text().replace(text, replacement))
     unnoticed = passes(test)
-    for file, _, _ in edits:
-        shutil.copyfile(ROOT / file, COPY / file)
+    for file, text in originals.items():
+        (COPY / file).write_text(text)
     return "NOT NOTICED" if unnoticed else "noticed"
 
 
