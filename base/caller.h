@@ -7,6 +7,7 @@
 #include "base/clock.h"
 
 struct caller;
+struct io;
 
 struct caller_ops {
     /* Each returns how many bytes it copied before the first bad address. */
@@ -22,11 +23,23 @@ struct caller_ops {
     size_t (*fill)(struct caller *caller, guest_addr to, int pipe, size_t size);
 };
 
+/* A snapshot holds no handler's stack. A call that was blocked is made again after a restore, and finds here
+ * how far it had come. It is zero at the start of every other call. */
+struct progress {
+    bool resumed;
+    uint64_t steps; /* in the handler's own terms, such as whole messages */
+
+    /* These belong to io_begin. */
+    const struct io *io;
+    size_t io_size, moved;
+};
+
 struct caller {
     const struct caller_ops *ops;
     int pid; /* of the process, as the guest sees it */
     uint32_t uid, gid;
     uint64_t file_size_limit; /* RLIMIT_FSIZE */
+    struct progress progress;
 };
 
 /* 0 or -EFAULT. */

@@ -58,6 +58,22 @@ void io_skip(struct io *io, size_t size)
     }
 }
 
+void io_begin(struct io *io)
+{
+    struct progress *progress = &io->caller->progress;
+    progress->io = io;
+    progress->io_size = io->remaining;
+    io->earlier = MIN(progress->moved, io->remaining);
+    progress->moved = 0;
+    io_skip(io, io->earlier);
+}
+
+long io_end(struct io *io, long result)
+{
+    io->caller->progress.io = NULL;
+    return io->earlier ? (long)io->earlier + MAX(result, 0) : result;
+}
+
 /* Exactly one of `to` and `from` is set. */
 static long transfer(struct io *io, char *to, const char *from, size_t size)
 {

@@ -14,6 +14,7 @@ struct io {
     struct caller *caller; /* who blocks and gets signals; NULL only if the file never blocks */
     size_t remaining;
     bool nonblocking; /* O_NONBLOCK, MSG_DONTWAIT or the like applies to this call */
+    size_t earlier;   /* what the call had moved before a restore; see io_begin */
 
     char *local; /* the sentry's memory, if not NULL */
     struct io_segment current;
@@ -49,3 +50,8 @@ long io_give_zeros(struct io *io, size_t size);
 size_t io_fill(struct io *io, int pipe, size_t size);
 
 void io_skip(struct io *io, size_t size);
+
+/* A handler puts these two around a read or write that may block partway. After a restore, the first skips
+ * the bytes that had moved, and the second adds them to the result. */
+void io_begin(struct io *io);
+long io_end(struct io *io, long result);

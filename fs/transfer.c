@@ -84,7 +84,9 @@ static long move_chunk(const struct transfer *transfer, size_t size, size_t done
     out.nonblocking = to_pipe || file_is_pipe(transfer->source);
     if (to_pipe)
         pipe_close_last_slot(transfer->sink);
-    long stored = TRY(file_write(transfer->sink, &out, transfer->sink_position));
+    transfer->caller->progress.steps = done;
+    io_begin(&out);
+    long stored = TRY(io_end(&out, file_write(transfer->sink, &out, transfer->sink_position)));
     bool was_closed = file_is_pipe(transfer->source) && pipe_last_slot_closed(transfer->source);
     consume(transfer, (size_t)stored);
     if (to_pipe && (was_closed || lent(transfer)))
@@ -98,7 +100,10 @@ long transfer_run(const struct transfer *transfer, size_t count)
         TRY(wait_for(transfer, file));
 
     count = MIN(count, IO_MAX);
-    size_t done = 0;
+    const struct progress *progress = &transfer->caller->progress;
+    size_t done = progress->resumed ? MIN(progress->steps, count) : 0;
+    if (done && transfer->source_position) /* the guest's copy changes only at the end */
+        consume(transfer, done);
     while (done < count && !obstacle(transfer)) {
         long moved = move_chunk(transfer, count - done, done);
         if (moved <= 0)

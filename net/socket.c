@@ -230,7 +230,9 @@ long socket_receive(struct socket *socket, struct message *message)
 size_t socket_receive_target(const struct socket *socket, const struct message *message)
 {
     size_t size = message->io.remaining;
-    size_t target = message->flags & MSG_WAITALL ? size : MIN(size, (size_t)socket->settings.low_water);
+    size_t low_water = (size_t)socket->settings.low_water;
+    low_water -= MIN(low_water, message->io.earlier);
+    size_t target = message->flags & MSG_WAITALL ? size : MIN(size, low_water);
     return MAX(target, 1);
 }
 

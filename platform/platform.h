@@ -234,7 +234,8 @@ size_t platform_vector_size(const struct platform *platform);
 
 /* For a stopped context, from its owner's fiber; other tasks may run meanwhile. Loading takes the guest's
  * bytes unchecked and gives -EINVAL for a state that the processor would refuse. NULL loads the initial
- * state. A context that has never run may be loaded from any fiber. */
+ * state. A context that has never run may be loaded from any fiber, and one that has been loaded since it
+ * last ran may be saved from any. */
 int context_save_vectors(struct context *context, void *state);
 int context_load_vectors(struct context *context, const void *state);
 

@@ -10,6 +10,7 @@
 #include "sentry/memory/stored.h"
 #include "sentry/read_ahead.h"
 #include "sentry/signal/state.h"
+#include "sentry/tasks/freeze.h"
 
 struct budget;
 struct futex_table;
@@ -39,6 +40,7 @@ struct kernel {
     struct list memories;  /* every address space */
     struct ipc_registry segments, semaphore_sets;
     struct list runnable;
+    struct freezer freezer;
     struct task *current; /* whose fiber runs, if any */
     struct process *first_process;
     int last_id;

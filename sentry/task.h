@@ -12,6 +12,7 @@
 #include "sentry/attributes.h"
 #include "sentry/kernel.h"
 #include "sentry/signal/state.h"
+#include "sentry/tasks/call.h"
 
 #include <string.h>
 #include <sys/resource.h>
@@ -139,10 +140,13 @@ struct task {
     bool keep_registers; /* the handler set the registers itself: its result is not stored */
     nanoseconds restart_deadline; /* see task_deadline */
     bool restarted;
+    struct call call;
     struct observed_call *observed; /* the call in progress, under --trace or --summary */
 
     bool dying; /* ends at the next chance; blocking fails at once */
     enum task_state state;
+    enum rest rest;
+    bool vectors_stowed; /* any fiber can read them, until it next runs guest code */
     struct list run_link;
     struct timer wake_timer;
     struct fiber fiber;
@@ -192,7 +196,8 @@ int task_install_file(struct task *task, struct file *file, bool close_on_exec);
 /* Makes the task look at its signals soon, whether it is blocked or running guest code. */
 void task_interrupt(struct task *task);
 
-/* As caller_block, but signals do not end it: only a wake-up, or -EINTR when the task must die. */
+/* As caller_block, but signals do not end it: only a wake-up, or -EINTR when the task must die. A freeze
+ * waits for it to end. */
 int task_block_killable(struct task *task);
 
 /* The deadline for a relative timeout. If the call returns -ERESTART_RESTARTBLOCK and is restarted, it

@@ -45,7 +45,7 @@ void jobs_hang_up(struct terminal *terminal)
 int jobs_check(struct terminal *terminal, struct caller *caller, int signal)
 {
     struct job_standing standing = terminal->jobs->standing(caller);
-    if (standing.terminal != terminal || standing.group == terminal->foreground)
+    if (standing.terminal != terminal || standing.group == terminal->foreground || caller->progress.resumed)
         return 0;
     TRY(terminal->jobs->stop(caller, signal));
     return signal == SIGTTIN ? -EIO : 0;

@@ -144,6 +144,8 @@ long slave_read(struct file *file, struct io *io, int64_t *position)
     long minimum = raw ? terminal->modes.keys[VMIN] : 0;
     nanoseconds patience = raw ? terminal->modes.keys[VTIME] * DECISECOND : 0;
     nanoseconds deadline = !raw || minimum ? NEVER : patience ? deadline_after(patience) : 0;
+    if (io->earlier && patience)
+        deadline = deadline_after(patience);
     long done = 0;
     while (io->remaining) {
         long step = await_input(terminal, io, deadline);
@@ -152,7 +154,7 @@ long slave_read(struct file *file, struct io *io, int64_t *position)
         if (step < 0)
             return done || step == -ETIMEDOUT ? done : step;
         done += step;
-        if (done >= minimum)
+        if (done + (long)io->earlier >= minimum)
             break;
         deadline = patience ? deadline_after(patience) : NEVER;
     }

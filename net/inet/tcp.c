@@ -333,13 +333,15 @@ static int connect_tcp(struct socket *socket, const struct address_request *requ
         return -EISCONN;
 
     struct patience patience = patience_to_send(socket, request->caller, 0);
-    int unfinished = -EALREADY;
+    struct progress *progress = &request->caller->progress;
+    bool started_it = progress->resumed && progress->steps;
     if (self->progress == CONNECT_NONE) {
         TRY(tcp_start_connection(self, &request->address));
-        unfinished = -EINPROGRESS;
+        progress->steps = started_it = true;
         if (!patience.timeout) /* even when the outcome is known already, as in Linux */
-            return unfinished;
+            return -EINPROGRESS;
     }
+    int unfinished = started_it ? -EINPROGRESS : -EALREADY;
     while (socket->state == TCP_SYN_SENT) {
         int result = patience_wait(&patience, &socket->queue, POLLOUT);
         if (result < 0)

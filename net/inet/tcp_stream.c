@@ -183,7 +183,7 @@ long tcp_send(struct socket *socket, struct message *message)
     long sent = 0;
     long result = 0;
     do {
-        result = send_some(self, message, &patience, !sent);
+        result = send_some(self, message, &patience, !sent && !message->io.earlier);
         sent += MAX(result, 0);
     } while (result > 0 && message->io.remaining);
 
@@ -294,7 +294,7 @@ long tcp_receive(struct socket *socket, struct message *message)
         if (result >= 0 && ((size_t)copied >= target || stopped_short))
             return copied;
         if (result >= 0)
-            result = await_data(self, &patience, !copied);
+            result = await_data(self, &patience, !copied && !message->io.earlier);
         if (result <= 0 || (copied && at_urgent_byte(self, offset)))
             return copied ? copied : MIN(result, 0);
         if (!(message->flags & MSG_PEEK))

@@ -116,9 +116,12 @@ int futex_wait_then_lock(const struct futex *futex, uint32_t expected, const str
 {
     if (same_futex(futex, lock))
         return -EINVAL;
-    int result = futex_wait_as(futex, expected, &(struct futex_waiter){.next_lock = lock}, deadline);
+    uint64_t *released = &futex->task->caller.progress.steps;
+    int result =
+        *released ? 0 : futex_wait_as(futex, expected, &(struct futex_waiter){.next_lock = lock}, deadline);
     if (result < 0)
         return result == -ERESTARTSYS ? -ERESTARTNOINTR : result;
+    *released = true;
     /* The release has been used up, so a restart would wait for another. */
     result = futex_lock(lock, deadline);
     return result == -ERESTARTNOINTR ? -EAGAIN : result;

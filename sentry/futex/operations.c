@@ -3,6 +3,11 @@
 int futex_wait_as(const struct futex *futex, uint32_t expected, struct futex_waiter *waiter,
                   nanoseconds deadline)
 {
+    /* A restored waiter has had its look at the word. */
+    if (futex->task->caller.progress.resumed) {
+        struct futex moved = *futex;
+        return futex_follow_requeue(&moved, 0) ? futex_sleep(&moved, waiter, deadline) : 0;
+    }
     EXPECT_SLEEPERS(futex);
     uint32_t value;
     TRY(futex_read(futex, &value));
@@ -40,11 +45,15 @@ static int await_watches(const struct futex_watch *watches, unsigned count, nano
 
 int futex_wait_any(struct futex_watch *watches, unsigned count, nanoseconds deadline)
 {
+    bool resumed = watches->futex.task->caller.progress.resumed;
+    for (unsigned i = 0; resumed && i < count; i++)
+        if (!futex_follow_requeue(&watches[i].futex, i))
+            return (int)i;
     for (unsigned i = 0; i < count; i++) {
-        watches[i].waiter = (struct futex_waiter){.bitset = FUTEX_BITSET_MATCH_ANY};
+        watches[i].waiter = (struct futex_waiter){.bitset = FUTEX_BITSET_MATCH_ANY, .watch = i};
         futex_enlist(&watches[i].futex, &watches[i].waiter);
     }
-    int result = check_watches(watches, count);
+    int result = resumed ? 0 : check_watches(watches, count);
     if (!result)
         result = await_watches(watches, count, deadline);
     for (unsigned i = 0; i < count; i++)
@@ -80,7 +89,7 @@ int futex_requeue(const struct futex *from, const struct futex *to, int wake_cou
         if (++done <= wake_count)
             futex_wake_waiter(waiter);
         else
-            futex_move_waiter(waiter, to->key);
+            futex_move_waiter(waiter, to);
     }
     return done;
 }

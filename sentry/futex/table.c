@@ -41,7 +41,8 @@ int futex_find(struct task *task, guest_addr address, bool shared, struct futex 
         return -EINVAL;
     if (address > USER_ADDRESS_END)
         return -EFAULT;
-    *futex = (struct futex){.task = task, .address = address, .key = {task->memory, address}};
+    *futex =
+        (struct futex){.task = task, .address = address, .shared = shared, .key = {task->memory, address}};
     return shared ? find_shared_key(task->memory, address, &futex->key) : 0;
 }
 
@@ -153,10 +154,30 @@ void futex_wake_waiter(struct futex_waiter *waiter)
     caller_wake(&waiter->task->caller);
 }
 
-void futex_move_waiter(struct futex_waiter *waiter, struct futex_key key)
+void futex_move_waiter(struct futex_waiter *waiter, const struct futex *to)
 {
-    if (waiter->key.object == key.object && waiter->key.offset == key.offset)
+    if (waiter->key.object == to->key.object && waiter->key.offset == to->key.offset)
         return;
     dequeue(waiter);
-    enqueue(waiter, key);
+    enqueue(waiter, to->key);
+
+    struct task *task = waiter->task;
+    task->call.requeued = (struct requeue){(task->memory == to->task->memory ? task : to->task)->process->pid,
+                                           to->address, to->shared, waiter->watch};
+    list_remove(&task->call.link);
+    list_append(&task->kernel->freezer.blocked_calls, &task->call.link);
+}
+
+bool futex_follow_requeue(struct futex *futex, unsigned watch)
+{
+    const struct requeue *requeued = &futex->task->call.requeued;
+    if (!requeued->pid || requeued->watch != watch)
+        return true;
+    const struct process *process = process_find(futex->task->kernel, requeued->pid);
+    struct task *namer = process ? process_first_task(process) : NULL;
+    struct futex found;
+    if (!namer || !namer->memory || futex_find(namer, requeued->address, requeued->shared, &found))
+        return false;
+    futex->key = found.key;
+    return true;
 }

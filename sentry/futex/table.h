@@ -18,6 +18,7 @@ struct futex_key {
 struct futex {
     struct task *task;
     guest_addr address;
+    bool shared;
     struct futex_key key;
 };
 
@@ -26,6 +27,7 @@ struct futex_waiter {
     struct futex_key key;
     struct task *task;
     uint32_t bitset;
+    unsigned watch;                /* which of futex_waitv's */
     const struct futex *next_lock; /* the lock that FUTEX_WAIT_REQUEUE_PI goes on to take */
 
     /* For a priority-inheritance lock. */
@@ -68,4 +70,8 @@ void futex_enlist(const struct futex *futex, struct futex_waiter *waiter);
 void futex_withdraw(struct futex_waiter *waiter);
 
 void futex_wake_waiter(struct futex_waiter *waiter);
-void futex_move_waiter(struct futex_waiter *waiter, struct futex_key key);
+void futex_move_waiter(struct futex_waiter *waiter, const struct futex *to);
+
+/* For a restored call: points `futex` at the word that a requeue had moved it to, if any. False if that
+ * cannot be found, for which a spurious wake-up makes amends. */
+bool futex_follow_requeue(struct futex *futex, unsigned watch);

@@ -27,7 +27,7 @@ void signal_park(struct task *task)
     task->signals.parked = true;
     signal_report_if_stopped(task->process);
     while (task->signals.parked && !task->dying)
-        task_block_killable(task);
+        task_rest(task, REST_BETWEEN_CALLS, NEVER);
     task->signals.parked = false;
 }
 

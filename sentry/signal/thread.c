@@ -61,7 +61,7 @@ void signal_set_blocked(struct task *task, uint64_t blocked)
 
 int signal_set_call_mask(struct task *task, guest_addr mask, size_t size)
 {
-    if (!mask)
+    if (!mask || task->signals.has_call_mask) /* a restored call has it already */
         return 0;
     uint64_t blocked;
     if (size != sizeof blocked)

@@ -90,7 +90,7 @@ void syscall_dispatch(struct task *task, long number)
     long result = (config->trace || config->summary ? serve_observed : serve)(task, number, call, arguments);
     if (!task->keep_registers)
         registers_set_result(context_registers(task->context), result);
-    task->restarted = false;
+    call_end(task);
 }
 
 void syscall_refuse_foreign(struct task *task)

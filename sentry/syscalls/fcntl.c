@@ -163,7 +163,7 @@ static long count_unread(struct task *task, struct file *file, guest_addr out)
 
 long sys_ioctl(struct task *task, int fd, unsigned request, uint64_t argument)
 {
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     if (!file)
         return -EBADF;
     if (request == FIOCLEX || request == FIONCLEX) {

@@ -86,7 +86,7 @@ long sys_flock(struct task *task, int fd, int operation)
     int kind = operation & ~LOCK_NB;
     if (kind != LOCK_SH && kind != LOCK_EX && kind != LOCK_UN)
         return -EINVAL;
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     if (!file || (kind != LOCK_UN && !file_readable(file) && !file_writable(file)))
         return -EBADF;
     int type = kind == LOCK_SH ? F_RDLCK : kind == LOCK_EX ? F_WRLCK : F_UNLCK;

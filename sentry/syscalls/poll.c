@@ -39,10 +39,10 @@ static long wait_for_items(struct task *task, struct poll_item *items, size_t co
     return ready == -ERESTARTSYS || (!ready && signal_pending(task)) ? -ERESTARTNOHAND : ready;
 }
 
-static nanoseconds deadline_for(struct timespec timeout)
+static nanoseconds deadline_for(struct task *task, struct timespec timeout)
 {
     nanoseconds duration = from_timespec(timeout);
-    return duration ? deadline_after(duration) : 0;
+    return duration ? task_deadline(task, duration) : 0;
 }
 
 static int load_deadline(struct task *task, guest_addr address, nanoseconds *deadline)
@@ -54,7 +54,7 @@ static int load_deadline(struct task *task, guest_addr address, nanoseconds *dea
     TRY(copy_in(&task->caller, &timeout, address, sizeof timeout));
     if (!timespec_valid(timeout))
         return -EINVAL;
-    *deadline = deadline_for(timeout);
+    *deadline = deadline_for(task, timeout);
     return 0;
 }
 
@@ -219,7 +219,7 @@ long sys_select(struct task *task, int limit, guest_addr reads, guest_addr write
         if (__builtin_add_overflow(given.tv_sec, given.tv_usec / per_second, &time.tv_sec) ||
             !timespec_valid(time))
             return -EINVAL;
-        deadline = deadline_for(time);
+        deadline = deadline_for(task, time);
     }
     long ready = select_sets(task, limit, (guest_addr[]){reads, writes, exceptions}, deadline);
     return store_time_left(task, ready, timeout, deadline, MICROSECOND);
@@ -267,7 +267,7 @@ long sys_epoll_ctl(struct task *task, int epoll_fd, int operation, int fd, guest
 /* Linux never restarts it, not even after a stop. */
 static long wait_for_events(struct task *task, int fd, guest_addr out, int capacity, nanoseconds deadline)
 {
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     if (!file)
         return -EBADF;
     if (capacity <= 0 || (size_t)capacity > INT_MAX / sizeof(struct epoll_event))
@@ -281,7 +281,8 @@ static long wait_for_events(struct task *task, int fd, guest_addr out, int capac
 
 long sys_epoll_wait(struct task *task, int fd, guest_addr out, int capacity, int milliseconds)
 {
-    nanoseconds deadline = milliseconds < 0 ? NEVER : deadline_for(to_timespec(milliseconds * MILLISECOND));
+    nanoseconds deadline =
+        milliseconds < 0 ? NEVER : deadline_for(task, to_timespec(milliseconds * MILLISECOND));
     return wait_for_events(task, fd, out, capacity, deadline);
 }
 

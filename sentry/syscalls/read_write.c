@@ -25,14 +25,15 @@ static int check_access(const struct file *file, enum direction direction, const
 static long move(struct task *task, struct file *file, enum direction direction, struct io *io,
                  int64_t *position)
 {
-    return direction == READING ? traffic_count_read(&task->traffic, file_read(file, io, position))
-                                : traffic_count_write(&task->traffic, file_write(file, io, position));
+    io_begin(io);
+    long moved = io_end(io, (direction == READING ? file_read : file_write)(file, io, position));
+    return (direction == READING ? traffic_count_read : traffic_count_write)(&task->traffic, moved);
 }
 
 static long move_buffer(struct task *task, enum direction direction, int fd, guest_addr buffer, size_t size,
                         int64_t *position)
 {
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     TRY(check_access(file, direction, position));
     TRY(io_check_range(buffer, size));
     struct io io = io_guest(&task->caller, buffer, size);
@@ -56,7 +57,7 @@ static long append(struct file *file, struct io *io, int64_t *position)
 static long move_vector(struct task *task, enum direction direction, int fd, guest_addr vector, size_t count,
                         int64_t *position, int flags)
 {
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     TRY(check_access(file, direction, position));
     UNZEROED struct io_segment segments[IO_MAX_SEGMENTS];
     TRY(io_import_segments(&task->caller, segments, vector, (unsigned)count));
@@ -129,7 +130,7 @@ long sys_vmsplice(struct task *task, int fd, guest_addr vector, size_t count, in
 {
     if (flags & ~(SPLICE_F_MOVE | SPLICE_F_NONBLOCK | SPLICE_F_MORE | SPLICE_F_GIFT))
         return -EINVAL;
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     if (!file || !file_is_pipe(file))
         return -EBADF;
     bool writing = file_writable(file);

@@ -34,17 +34,28 @@ static struct message message_for(struct task *task, struct io io, int flags)
 
 static long send_message(struct task *task, struct socket *socket, struct message *message)
 {
-    long result = socket_send(socket, message);
+    io_begin(&message->io);
+    if (message->io.earlier)
+        message->control_size = 0; /* it went with the first byte */
+    long result = io_end(&message->io, socket_send(socket, message));
     return result == -EOPNOTSUPP && socket->type == SOCK_STREAM && message->flags & (MSG_OOB | MSG_FASTOPEN)
                ? syscall_unsupported(task, result)
                : result;
+}
+
+static long receive_message(struct socket *socket, struct message *message)
+{
+    if (message->flags & MSG_PEEK) /* which can start again from the top */
+        return socket_receive(socket, message);
+    io_begin(&message->io);
+    return io_end(&message->io, socket_receive(socket, message));
 }
 
 long sys_sendto(struct task *task, int fd, guest_addr buffer, size_t size, int flags, guest_addr address,
                 int address_size)
 {
     TRY(io_check_range(buffer, MIN(size, IO_MAX)));
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     struct socket *socket = NULL;
     TRY(socket_behind(file, &socket));
     struct message message = message_for(task, io_guest(&task->caller, buffer, size), flags);
@@ -57,11 +68,11 @@ long sys_recvfrom(struct task *task, int fd, guest_addr buffer, size_t size, int
                   guest_addr address_size)
 {
     TRY(io_check_range(buffer, MIN(size, IO_MAX)));
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     struct socket *socket = NULL;
     TRY(socket_behind(file, &socket));
     struct message message = message_for(task, io_guest(&task->caller, buffer, size), flags);
-    long received = TRY(socket_receive(socket, &message));
+    long received = TRY(receive_message(socket, &message));
     if (address)
         TRY(socket_address_out(task, &message.address, address, address_size));
     return address || flags ? received : read_ahead_note(task, fd, received);
@@ -128,7 +139,7 @@ static long receive_one(struct task *task, struct socket *socket, guest_addr at,
     const struct message_header *header = &imported.header;
     struct message *message = &imported.message;
     message->control_out = header->control;
-    long received = TRY(socket_receive(socket, message));
+    long received = TRY(receive_message(socket, message));
 
     *result_flags = message->result_flags;
     if (header->name)
@@ -142,7 +153,7 @@ static long receive_one(struct task *task, struct socket *socket, guest_addr at,
 
 long sys_sendmsg(struct task *task, int fd, guest_addr header, int flags)
 {
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     struct socket *socket = NULL;
     TRY(socket_behind(file, &socket));
     return send_one(task, socket, header, flags, &(bool){false});
@@ -150,7 +161,7 @@ long sys_sendmsg(struct task *task, int fd, guest_addr header, int flags)
 
 long sys_recvmsg(struct task *task, int fd, guest_addr header, int flags)
 {
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     struct socket *socket = NULL;
     TRY(socket_behind(file, &socket));
     return receive_one(task, socket, header, flags, &(int){0});
@@ -165,12 +176,13 @@ static int finish_entry(struct task *task, guest_addr entry, long result)
 
 long sys_sendmmsg(struct task *task, int fd, guest_addr entries, unsigned count, int flags)
 {
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     struct socket *socket = NULL;
     TRY(socket_behind(file, &socket));
-    long done = 0;
+    long done = (long)task->caller.progress.steps;
     for (bool whole = true; whole && done < MIN(count, MAX_MESSAGES); done++) {
         guest_addr entry = entries + (uint64_t)done * sizeof(struct batch_entry);
+        task->caller.progress.steps = (uint64_t)done;
         int result = finish_entry(task, entry, send_one(task, socket, entry, flags, &whole));
         if (result < 0)
             return done ? done : result;
@@ -183,9 +195,10 @@ long sys_sendmmsg(struct task *task, int fd, guest_addr entries, unsigned count,
 static long receive_batch(struct task *task, struct socket *socket, guest_addr entries, unsigned count,
                           int flags, nanoseconds deadline)
 {
-    long done = 0;
+    long done = (long)task->caller.progress.steps;
     while (done < MIN(count, INT_MAX)) {
         guest_addr entry = entries + (uint64_t)done * sizeof(struct batch_entry);
+        task->caller.progress.steps = (uint64_t)done;
         int result_flags = 0;
         int result = finish_entry(task, entry, receive_one(task, socket, entry, flags, &result_flags));
         if (result < 0 && done && result != -EAGAIN && result != -ERESTARTSYS && result != -EINTR)
@@ -210,9 +223,9 @@ long sys_recvmmsg(struct task *task, int fd, guest_addr entries, unsigned count,
         TRY(copy_in(&task->caller, &time, timeout, sizeof time));
         if (!timespec_valid(time))
             return -EINVAL;
-        deadline = deadline_after(from_timespec(time));
+        deadline = task_deadline(task, from_timespec(time));
     }
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     struct socket *socket = NULL;
     TRY(socket_behind(file, &socket));
     if (!(flags & MSG_ERRQUEUE))

@@ -92,7 +92,7 @@ static int read_request(struct task *task, guest_addr address, int size, struct 
 
 long sys_bind(struct task *task, int fd, guest_addr address, int size)
 {
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     struct socket *socket = NULL;
     struct address_request request;
     TRY(socket_behind(file, &socket));
@@ -102,7 +102,7 @@ long sys_bind(struct task *task, int fd, guest_addr address, int size)
 
 long sys_connect(struct task *task, int fd, guest_addr address, int size)
 {
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     if (!file)
         return -EBADF;
     struct socket *socket = NULL;
@@ -114,7 +114,7 @@ long sys_connect(struct task *task, int fd, guest_addr address, int size)
 
 long sys_listen(struct task *task, int fd, int backlog)
 {
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     struct socket *socket = NULL;
     TRY(socket_behind(file, &socket));
     return socket_listen(socket, &task->caller, backlog);
@@ -129,7 +129,7 @@ static int give_name(struct task *task, struct socket *socket, bool peer, guest_
 
 long sys_accept4(struct task *task, int fd, guest_addr out, guest_addr size, int flags)
 {
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     if (!file)
         return -EBADF;
     if (flags & ~CREATION_FLAGS)
@@ -155,7 +155,7 @@ long sys_accept(struct task *task, int fd, guest_addr out, guest_addr size)
 
 static int get_name(struct task *task, int fd, bool peer, guest_addr out, guest_addr size)
 {
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     struct socket *socket = NULL;
     TRY(socket_behind(file, &socket));
     return give_name(task, socket, peer, out, size);
@@ -173,7 +173,7 @@ long sys_getpeername(struct task *task, int fd, guest_addr out, guest_addr size)
 
 long sys_shutdown(struct task *task, int fd, int how)
 {
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     struct socket *socket = NULL;
     TRY(socket_behind(file, &socket));
     return socket->ops->shutdown ? socket->ops->shutdown(socket, how) : -EOPNOTSUPP;
@@ -186,7 +186,7 @@ static long option_result(struct task *task, int result)
 
 long sys_setsockopt(struct task *task, int fd, int level, int name, guest_addr value, int size)
 {
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     struct socket *socket = NULL;
     TRY(socket_behind(file, &socket));
     if (size < 0)
@@ -199,7 +199,7 @@ long sys_setsockopt(struct task *task, int fd, int level, int name, guest_addr v
 
 long sys_getsockopt(struct task *task, int fd, int level, int name, guest_addr out, guest_addr size_in_out)
 {
-    AUTO_FILE file = fd_get(task->files, fd);
+    AUTO_FILE file = call_file(task, fd);
     struct socket *socket = NULL;
     int size = 0;
     TRY(socket_behind(file, &socket));

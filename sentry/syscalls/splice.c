@@ -55,8 +55,8 @@ static long count_copy(struct task *task, long result)
 
 long sys_sendfile(struct task *task, int sink_fd, int source_fd, guest_addr offset, size_t count)
 {
-    AUTO_FILE source = fd_get(task->files, source_fd);
-    AUTO_FILE sink = fd_get(task->files, sink_fd);
+    AUTO_FILE source = call_file(task, source_fd);
+    AUTO_FILE sink = call_file(task, sink_fd);
     struct transfer transfer = {.caller = &task->caller, .source = source, .sink = sink};
     struct offset from = {.address = offset};
     TRY(offset_load(task, &from, &transfer.source_position));
@@ -104,8 +104,8 @@ long sys_splice(struct task *task, int source_fd, guest_addr source_offset, int 
         return 0;
     if (flags & ~SPLICE_FLAGS)
         return -EINVAL;
-    AUTO_FILE source = fd_get(task->files, source_fd);
-    AUTO_FILE sink = fd_get(task->files, sink_fd);
+    AUTO_FILE source = call_file(task, source_fd);
+    AUTO_FILE sink = call_file(task, sink_fd);
     if (!source || !sink)
         return -EBADF;
     if ((source_offset && file_is_pipe(source)) || (sink_offset && file_is_pipe(sink)))
@@ -126,8 +126,8 @@ long sys_tee(struct task *task, int source_fd, int sink_fd, size_t count, int fl
         return -EINVAL;
     if (!count)
         return 0;
-    AUTO_FILE source = fd_get(task->files, source_fd);
-    AUTO_FILE sink = fd_get(task->files, sink_fd);
+    AUTO_FILE source = call_file(task, source_fd);
+    AUTO_FILE sink = call_file(task, sink_fd);
     if (!source || !sink)
         return -EBADF;
     struct transfer transfer = {.caller = &task->caller, .source = source, .sink = sink, .keep = true};
@@ -164,8 +164,8 @@ static long measure_copy(const struct transfer *transfer, size_t count)
 long sys_copy_file_range(struct task *task, int source_fd, guest_addr source_offset, int sink_fd,
                          guest_addr sink_offset, size_t count, int flags)
 {
-    AUTO_FILE source = fd_get(task->files, source_fd);
-    AUTO_FILE sink = fd_get(task->files, sink_fd);
+    AUTO_FILE source = call_file(task, source_fd);
+    AUTO_FILE sink = call_file(task, sink_fd);
     if (!source || !sink)
         return -EBADF;
     struct transfer transfer = {.caller = &task->caller, .source = source, .sink = sink};

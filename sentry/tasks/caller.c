@@ -87,9 +87,10 @@ static int block(struct caller *caller, nanoseconds deadline)
     struct task *task = task_of(caller);
     if (task->dying || signal_pending(task))
         return -ERESTARTSYS;
+    deadline = call_note_wait(task, deadline);
     if (deadline != NEVER && deadline <= monotonic_now())
         return -ETIMEDOUT;
-    return scheduler_sleep(task, TASK_BLOCKED, deadline);
+    return task_rest(task, task->context && task->syscall >= 0 ? REST_IN_CALL : NOT_AT_REST, deadline);
 }
 
 static void wake(struct caller *caller)

@@ -99,6 +99,12 @@ static void discard(struct task *task, const struct process *kept)
     task_free(task);
 }
 
+void task_await_vfork_child(struct task *task)
+{
+    while (task->vfork_waiting && !task->dying)
+        task_rest(task, REST_BETWEEN_CALLS, NEVER);
+}
+
 long task_clone(struct task *creator, const struct clone_request *request)
 {
     struct kernel *kernel = creator->kernel;
@@ -126,8 +132,9 @@ long task_clone(struct task *creator, const struct clone_request *request)
     if (request->flags & CLONE_VFORK) {
         task->vfork_parent = creator->tid;
         creator->vfork_waiting = true;
-        while (creator->vfork_waiting && task_block_killable(creator) == 0)
-            ;
+        /* All that is left of the call is the wait, which a restored task takes up by itself. */
+        registers_set_result(context_registers(creator->context), tid);
+        task_await_vfork_child(creator);
     }
     return tid;
 }

@@ -29,6 +29,7 @@ _Noreturn void task_end(struct task *task);
 /* Tells the other tasks of its process to end. */
 void task_kill_siblings(struct task *task);
 
+void task_await_vfork_child(struct task *task); /* if it has one */
 void task_release_vfork_parent(struct task *task);
 
 /* Adds what the task's context has used to its totals. With `last`, the process leaves the memory too. */

@@ -18,6 +18,7 @@ static struct event run_guest(struct task *task)
         return (struct event){.kind = EVENT_INTERRUPT};
     budget_note_running(task->kernel);
     read_ahead_offer(task);
+    task->vectors_stowed = false;
     context_resume(task->context);
     while (!context_take_event(task->context, &event))
         if (scheduler_await_context(&task->caller))
@@ -48,15 +49,31 @@ static void serve(struct task *task, const struct event *event)
     }
 }
 
+/* Takes up a restored task. Every blocked call is back in its queue before any guest code runs. */
+static void resume(struct task *task)
+{
+    task->rest = NOT_AT_REST;
+    if (task->caller.progress.resumed && task->dying)
+        call_end(task);
+    else if (task->caller.progress.resumed)
+        syscall_dispatch(task, task->syscall);
+    task_await_vfork_child(task);
+    scheduler_pass(task);
+}
+
 void task_run(void *argument)
 {
     struct task *task = argument;
+    if (task->rest)
+        resume(task);
     if (!task->memory && exec_first_program(task))
         process_exit(task->process, SIGKILL);
     for (;;) {
         signal_deliver(task);
         if (task->dying)
             task_end(task);
+        if (task_held_back(task))
+            continue;
         task->crossings++;
         struct event event = run_guest(task);
         task->crossings++;

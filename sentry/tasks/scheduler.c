@@ -11,6 +11,8 @@ void scheduler_wake(struct task *task)
 {
     if (task->state != TASK_IN_GUEST && task->state != TASK_BLOCKED)
         return;
+    if (task->rest && task->kernel->freezer.state == FROZEN && !task->dying)
+        return; /* the thaw wakes them all */
     task->state = TASK_RUNNABLE;
     list_append(&task->kernel->runnable, &task->run_link);
 }
@@ -47,16 +49,20 @@ int scheduler_sleep(struct task *task, enum task_state state, nanoseconds deadli
     return expired ? -ETIMEDOUT : 0;
 }
 
+void scheduler_pass(struct task *task)
+{
+    list_append(&task->kernel->runnable, &task->run_link);
+    step_aside(task);
+}
+
 void scheduler_yield(struct task *task)
 {
     struct kernel *kernel = task->kernel;
     nanoseconds now = monotonic_now();
     if (!kernel->turn_ends)
         kernel->turn_ends = now + TURN;
-    if (now < kernel->turn_ends)
-        return;
-    list_append(&kernel->runnable, &task->run_link);
-    step_aside(task);
+    if (now >= kernel->turn_ends)
+        scheduler_pass(task);
 }
 
 void scheduler_end(struct task *task)

@@ -8,6 +8,9 @@ void scheduler_wake(struct task *task);
 /* Leaves the fiber until a wake-up or the deadline. 0 or -ETIMEDOUT. */
 int scheduler_sleep(struct task *task, enum task_state state, nanoseconds deadline);
 
+/* Waits for the next round. */
+void scheduler_pass(struct task *task);
+
 /* Lets the others run if the task has had its turn. */
 void scheduler_yield(struct task *task);
 
