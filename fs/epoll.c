@@ -1,7 +1,7 @@
 #include "fs/epoll.h"
 
-#include "base/tree.h"
 #include "fs/anonymous.h"
+#include "fs/epoll_state.h"
 
 #include <fcntl.h>
 
@@ -12,33 +12,6 @@ enum { READABLE = EPOLLIN | EPOLLRDNORM };
 
 #define MODE_BITS (EPOLLET | EPOLLONESHOT | EPOLLEXCLUSIVE | EPOLLWAKEUP)
 #define EXCLUSIVE_BITS (EPOLLIN | EPOLLOUT | EPOLLERR | EPOLLHUP | EPOLLWAKEUP | EPOLLET | EPOLLEXCLUSIVE)
-
-struct epoll {
-    struct file file;
-    struct ledger *ledger;
-    struct wait_queue queue;
-    struct tree entries; /* by descriptor */
-    struct list ready;   /* the entries that may have events */
-    struct list nested;  /* the entries whose files are sets */
-    bool announced;      /* nobody has looked since the last wake-up */
-    int chain;           /* inside longest_chain, its answer plus one; otherwise 0 */
-};
-
-struct entry {
-    struct epoll *epoll;
-    struct file *file;
-    struct tree_node node;
-    struct list ready_link, nested_link;
-    struct waiter waiter; /* its events are 0 once a one-shot entry has fired */
-    struct file_watcher watcher;
-    uint32_t mode;
-    epoll_data_t data;
-};
-
-static struct epoll *epoll_of(struct file *file)
-{
-    return CONTAINER_OF(file, struct epoll, file);
-}
 
 /* ---- Entries ---- */
 
@@ -97,11 +70,11 @@ static struct entry *entry_find(const struct epoll *epoll, int fd, const struct 
     return NULL;
 }
 
-static int entry_add(struct epoll *epoll, int fd, struct file *target, struct epoll_event event)
+static struct entry *entry_create(struct epoll *epoll, int fd, struct file *target)
 {
     struct entry *entry = ledger_alloc(epoll->ledger, sizeof *entry);
     if (!entry)
-        return -ENOMEM;
+        return NULL;
     *entry = (struct entry){
         .epoll = epoll, .file = target, .waiter.woken = entry_woken, .watcher.closed = entry_closed};
     tree_insert(&epoll->entries, &entry->node, (uint64_t)fd);
@@ -110,8 +83,7 @@ static int entry_add(struct epoll *epoll, int fd, struct file *target, struct ep
         list_append(&epoll->nested, &entry->nested_link);
     if (target->queue)
         wait_queue_add(target->queue, &entry->waiter);
-    entry_arm(entry, event);
-    return 0;
+    return entry;
 }
 
 /* ---- Nesting ---- */
@@ -166,6 +138,16 @@ static int check_nesting(struct epoll *outer, struct epoll *inner)
     return cycle || above + 1 + below > MAX_NESTING ? -ELOOP : 0;
 }
 
+int epoll_add_entry(struct epoll *epoll, int fd, struct file *target, struct entry **entry)
+{
+    if (file_is_epoll(target))
+        TRY(check_nesting(epoll, epoll_of(target)));
+    if (entry_find(epoll, fd, target))
+        return -EEXIST;
+    *entry = entry_create(epoll, fd, target);
+    return *entry ? 0 : -ENOMEM;
+}
+
 /* EPOLLEXCLUSIVE promises to wake one or more of a file's sets, and all of them wake. */
 int epoll_control(struct file *file, int operation, int fd, struct file *target, struct epoll_event event)
 {
@@ -181,9 +163,9 @@ int epoll_control(struct file *file, int operation, int fd, struct file *target,
     struct entry *entry = entry_find(epoll, fd, target);
     switch (operation) {
     case EPOLL_CTL_ADD:
-        if (file_is_epoll(target))
-            TRY(check_nesting(epoll, epoll_of(target)));
-        return entry ? -EEXIST : entry_add(epoll, fd, target, event);
+        TRY(epoll_add_entry(epoll, fd, target, &entry));
+        entry_arm(entry, event);
+        return 0;
     case EPOLL_CTL_DEL:
         if (!entry)
             return -ENOENT;
@@ -303,6 +285,7 @@ static void epoll_release(struct file *file)
 }
 
 static const struct file_ops epoll_ops = {
+    .kind = &epoll_kind,
     .seek = anonymous_seek,
     .ioctl = epoll_ioctl,
     .stat = anonymous_stat,

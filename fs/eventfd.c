@@ -1,6 +1,7 @@
 #include "fs/eventfd.h"
 
 #include "fs/anonymous.h"
+#include "fs/file_record.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -68,6 +69,7 @@ static void counter_release(struct file *file)
 }
 
 static const struct file_ops counter_ops = {
+    .kind = &eventfd_kind,
     .read = counter_read,
     .write = counter_write,
     .seek = anonymous_seek,
@@ -88,3 +90,23 @@ int eventfd_create(struct ledger *ledger, uint64_t count, int flags, struct file
     *file = &counter->file;
     return 0;
 }
+
+static const struct field fields[] = {FIELD_WITHIN(struct counter, count, 0, MAX_COUNT),
+                                      FIELD_ANY(struct counter, semaphore)};
+
+static void save_counter(struct saver *saver, void *file)
+{
+    save_fields(saver, counter_of(file), fields);
+    save_file_status(saver, file);
+}
+
+static void *restore_counter(struct restorer *restorer)
+{
+    struct file *file = NULL;
+    restore_try(restorer, eventfd_create(restorer->ledger, 0, 0, &file));
+    restore_fields(restorer, counter_of(file), fields);
+    return restore_file_status(restorer, file);
+}
+
+const struct object_kind eventfd_kind = {
+    .tag = "evfd", .family = &file_family, .save = save_counter, .restore = restore_counter};

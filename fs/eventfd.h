@@ -5,3 +5,5 @@
 
 /* `flags` may hold EFD_NONBLOCK and EFD_SEMAPHORE. On success the caller owns one reference. */
 int eventfd_create(struct ledger *ledger, uint64_t count, int flags, struct file **file);
+
+extern const struct object_kind eventfd_kind;

@@ -46,3 +46,6 @@ int fdtable_capacity(const struct fdtable *table);
 
 /* The first open descriptor from `fd` on, or -1. */
 int fd_next(const struct fdtable *table, int fd);
+
+/* Its objects are a `struct fdtable`. The descriptors are its links, so a file may refer to a process. */
+extern const struct object_kind fdtable_kind;

@@ -28,6 +28,7 @@ void save_file_status(struct saver *saver, const struct file *file)
 {
     save_number(saver, (unsigned)file->flags);
     save_signed(saver, file->position);
+    save_locks(saver, &file->locks);
 }
 
 struct file *restore_file_status(struct restorer *restorer, struct file *file)
@@ -36,5 +37,6 @@ struct file *restore_file_status(struct restorer *restorer, struct file *file)
     restore_require(restorer, !((flags ^ file->flags) & (O_ACCMODE | O_PATH)));
     file->flags = flags;
     file->position = restore_signed(restorer, 0, INT64_MAX);
+    restore_locks(restorer, &file->locks);
     return file;
 }

@@ -15,7 +15,7 @@ void save_file(struct saver *saver, struct file *file);
 struct file *restore_file(struct restorer *restorer);
 struct file *restore_optional_file(struct restorer *restorer);
 
-/* The status flags and the position, which every kind's record ends with. The file has been made with its
- * access mode, and with its dentry if it has one. */
+/* The status flags, the position and the locks, which every kind's record ends with. The file has been made
+ * with its access mode, and with its dentry if it has one. */
 void save_file_status(struct saver *saver, const struct file *file);
 struct file *restore_file_status(struct restorer *restorer, struct file *file);

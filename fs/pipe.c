@@ -1,6 +1,7 @@
 #include "fs/pipe.h"
 
 #include "base/config.h"
+#include "fs/pipe_state.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -13,48 +14,9 @@
 enum { DEFAULT_SLOTS = 16, STAGED_BYTES = DEFAULT_SLOTS * PAGE_BYTES, PIPE_DEVICE = 13 };
 enum { READABLE = POLLIN | POLLRDNORM, WRITABLE = POLLOUT | POLLWRNORM };
 
-/* Capacity is counted in slots, as on Linux, so a pipe fills after the same writes as there. */
-struct slot {
-    char *page;
-    unsigned start, end;
-    bool packet; /* written with O_DIRECT: one read takes it whole, or loses the rest */
-    bool closed; /* no later write joins it */
-};
-
-struct pipe {
-    struct ledger *ledger;
-    struct fifo *fifo; /* NULL for a nameless pipe */
-    uint64_t inode;
-    struct timespec created;
-    struct wait_queue queue;
-
-    struct slot *slots;
-    unsigned slot_count, first, used;
-    size_t bytes;
-
-    unsigned ends, readers, writers;     /* an O_PATH end neither reads nor writes */
-    uint64_t readers_seen, writers_seen; /* ever opened */
-};
-
-struct pipe_end {
-    struct file file;
-    struct pipe *pipe;
-    uint64_t writers_before; /* a reader that has met no writer yet reports no hang-up */
-};
-
 /* One copy to or from a guest costs far less than one for each page, so pages pass through here. No other
  * task runs during a copy, so one is enough. The extra page is for the end of a packet. */
 static char staging[STAGED_BYTES + PAGE_BYTES];
-
-static struct pipe *pipe_of(struct file *file)
-{
-    return CONTAINER_OF(file, struct pipe_end, file)->pipe;
-}
-
-static struct slot *slot_at(const struct pipe *pipe, unsigned index)
-{
-    return &pipe->slots[(pipe->first + index) % pipe->slot_count];
-}
 
 static bool is_full(const struct pipe *pipe)
 {
@@ -254,7 +216,7 @@ static void pipe_describe(struct file *file, char *text, size_t capacity)
     (void)snprintf(text, capacity, "pipe:[%" PRIu64 "]", pipe_of(file)->inode);
 }
 
-static void free_if_unused(struct pipe *pipe)
+void pipe_free_if_unused(struct pipe *pipe)
 {
     if (pipe->ends)
         return;
@@ -275,7 +237,7 @@ static void pipe_release(struct file *file)
     ledger_free(pipe->ledger, CONTAINER_OF(file, struct pipe_end, file));
     if (!pipe->readers != !pipe->writers)
         wait_queue_wake(&pipe->queue, ALL_EVENTS);
-    free_if_unused(pipe);
+    pipe_free_if_unused(pipe);
 }
 
 static const struct file_ops pipe_ops = {
@@ -293,7 +255,7 @@ bool file_is_pipe(const struct file *file)
     return file->ops == &pipe_ops;
 }
 
-static struct pipe *pipe_allocate(struct ledger *ledger)
+struct pipe *pipe_allocate(struct ledger *ledger)
 {
     struct pipe *pipe = ledger_alloc(ledger, sizeof *pipe);
     if (!pipe)
@@ -301,17 +263,16 @@ static struct pipe *pipe_allocate(struct ledger *ledger)
     *pipe = (struct pipe){.ledger = ledger, .slot_count = DEFAULT_SLOTS};
     pipe->slots = ledger_alloc(ledger, DEFAULT_SLOTS * sizeof *pipe->slots);
     if (!pipe->slots)
-        free_if_unused(TAKE(pipe));
+        pipe_free_if_unused(TAKE(pipe));
     return pipe;
 }
 
-/* A failure frees a pipe that has no other end. */
-static int open_end(struct pipe *pipe, int flags, struct file **file)
+int pipe_open_end(struct pipe *pipe, int flags, struct file **file)
 {
     bool valid = (flags & O_ACCMODE) != O_ACCMODE;
     struct pipe_end *end = valid ? ledger_alloc(pipe->ledger, sizeof *end) : NULL;
     if (!end) {
-        free_if_unused(pipe);
+        pipe_free_if_unused(pipe);
         return valid ? -ENOMEM : -EINVAL;
     }
     *file = &end->file;
@@ -335,8 +296,8 @@ int pipe_create(struct ledger *ledger, uint64_t inode, int flags, struct file *e
     pipe->inode = inode;
     pipe->created = to_timespec(clock_read(CLOCK_REALTIME));
     AUTO_FILE reader = NULL;
-    TRY(open_end(pipe, O_RDONLY | (flags & O_NONBLOCK), &reader));
-    TRY(open_end(pipe, O_WRONLY | (flags & (O_NONBLOCK | O_DIRECT)), &ends[1]));
+    TRY(pipe_open_end(pipe, O_RDONLY | (flags & O_NONBLOCK), &reader));
+    TRY(pipe_open_end(pipe, O_WRONLY | (flags & (O_NONBLOCK | O_DIRECT)), &ends[1]));
     ends[0] = TAKE(reader);
     return 0;
 }
@@ -361,7 +322,7 @@ bool pipe_has_writers(struct file *end)
 
 int pipe_reopen(struct file *end, int flags, struct file **file)
 {
-    return open_end(pipe_of(end), flags, file);
+    return pipe_open_end(pipe_of(end), flags, file);
 }
 
 /* A partner that opens and closes again before the caller runs still counts. */
@@ -388,7 +349,7 @@ int pipe_open_fifo(struct ledger *ledger, struct fifo *fifo, struct caller *call
     fifo->pipe = pipe;
 
     AUTO_FILE end = NULL;
-    TRY(open_end(pipe, flags, &end));
+    TRY(pipe_open_end(pipe, flags, &end));
     /* No poll or epoll waits for this bit on a pipe, so only the opens wake. */
     wait_queue_wake(&pipe->queue, POLLNVAL);
     if (!pipe->readers)
@@ -410,9 +371,8 @@ size_t pipe_room(struct file *end)
     return (pipe->slot_count - pipe->used) * PAGE_BYTES;
 }
 
-long pipe_resize(struct file *end, uint64_t bytes)
+int pipe_set_capacity(struct pipe *pipe, uint64_t bytes)
 {
-    struct pipe *pipe = pipe_of(end);
     if (bytes > 2 * GIB)
         return -EINVAL;
     if (bytes > PIPE_MAX_CAPACITY)
@@ -433,5 +393,11 @@ long pipe_resize(struct file *end, uint64_t bytes)
     pipe->first = 0;
     if (!is_full(pipe))
         wait_queue_wake(&pipe->queue, WRITABLE);
+    return 0;
+}
+
+long pipe_resize(struct file *end, uint64_t bytes)
+{
+    TRY(pipe_set_capacity(pipe_of(end), bytes));
     return pipe_capacity(end);
 }

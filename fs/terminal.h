@@ -61,6 +61,8 @@ struct console {
     void (*changed)(struct console *console, const struct terminal_modes *modes, bool discard);
 };
 
+enum { CONSOLE_MAX_ROUTE = 2 };
+
 /* The terminal lasts as long as the file system. `console` is borrowed. */
 int console_create(struct fs *fs, struct console *console, const struct terminal_modes *modes,
                    struct terminal **created);

@@ -45,6 +45,7 @@ static void file_closed(struct file_watcher *watcher)
     struct file_owner *owner = CONTAINER_OF(watcher, struct file_owner, watcher);
     wait_queue_remove(&owner->waiter);
     wait_queue_remove(&owner->urgent_waiter);
+    list_remove(&owner->link);
     ledger_free(&owner->kernel->ledger, owner);
 }
 
@@ -62,11 +63,12 @@ struct file_owner *file_owner_make(struct kernel *kernel, struct file *file)
     owner = ledger_alloc(&kernel->ledger, sizeof *owner);
     if (!owner)
         return NULL;
-    *owner =
-        (struct file_owner){.kernel = kernel, .watcher.closed = file_closed, .waiter.woken = file_changed};
+    *owner = (struct file_owner){
+        .kernel = kernel, .file = file, .watcher.closed = file_closed, .waiter.woken = file_changed};
     owner->urgent_waiter = (struct waiter){.events = ALL_EVENTS, .woken = socket_changed};
     if (file->queue && file_type(file) == S_IFSOCK)
         wait_queue_add(file->queue, &owner->urgent_waiter);
+    list_append(&kernel->file_owners, &owner->link);
     /* Every other watcher is appended, so this one stays first. */
     list_prepend(&file->watchers, &owner->watcher.link);
     return owner;

@@ -39,6 +39,7 @@ struct kernel {
     struct tree processes; /* by process id, zombies too */
     struct list memories;  /* every address space */
     struct ipc_registry segments, semaphore_sets;
+    struct list file_owners;
     struct list runnable;
     struct freezer freezer;
     struct task *current; /* whose fiber runs, if any */

@@ -1,7 +1,6 @@
 #include "fs/locks/locks.h"
 
-#include "fs/locks/ranges.h"
-#include "fs/tree/state.h"
+#include "fs/locks/state.h"
 
 #include <fcntl.h>
 
@@ -10,29 +9,6 @@
 
 /* Linux follows a chain of waiting owners no further. */
 enum { MAX_DEADLOCK_STEPS = 10 };
-
-/* The locks on one file. Each holding and each call under way has a reference. */
-struct locked_file {
-    struct refcount refs;
-    struct fs *fs;
-    struct tree_node node;
-    struct tree shared, exclusive;
-    struct wait_queue queue;
-};
-
-/* One owner's locks on one file. They never overlap, and neighbours of one type are merged. */
-struct holding {
-    struct tree_node node;
-    struct lock_owner *owner;
-    struct locked_file *file;
-    struct tree records;
-};
-
-struct record {
-    struct range range;
-    struct tree_node in_holding;
-    struct lock lock;
-};
 
 struct request {
     struct list link;
@@ -241,7 +217,8 @@ static int serve(struct request *request, struct caller *waiter)
     return result;
 }
 
-static int set(struct fs *fs, uint64_t key, struct lock_owner *owner, struct lock lock, struct caller *waiter)
+int lock_set_by_key(struct fs *fs, uint64_t key, struct lock_owner *owner, struct lock lock,
+                    struct caller *waiter)
 {
     if (lock.type == F_UNLCK && !find_holding(owner, key))
         return 0;
@@ -256,7 +233,7 @@ static int set(struct fs *fs, uint64_t key, struct lock_owner *owner, struct loc
 int lock_set(struct fs *fs, struct file *file, struct lock_owner *owner, struct lock lock,
              struct caller *waiter)
 {
-    return set(fs, key_of(file), owner, lock, waiter);
+    return lock_set_by_key(fs, key_of(file), owner, lock, waiter);
 }
 
 int lock_set_whole(struct fs *fs, struct file *file, int type, struct caller *waiter)
@@ -266,7 +243,7 @@ int lock_set_whole(struct fs *fs, struct file *file, int type, struct caller *wa
     if (holding && find_own(holding, 0, LOCK_NO_END)->lock.type == type)
         return 0;
     drop_holding(holding);
-    return set(fs, key, &file->locks, (struct lock){type, 0, LOCK_NO_END, LOCK_NO_PID}, waiter);
+    return lock_set_by_key(fs, key, &file->locks, (struct lock){type, 0, LOCK_NO_END, LOCK_NO_PID}, waiter);
 }
 
 void lock_test(struct fs *fs, struct file *file, struct lock_owner *owner, struct lock *lock)

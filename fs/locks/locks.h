@@ -8,6 +8,8 @@
 
 struct file;
 struct fs;
+struct restorer;
+struct saver;
 
 /* A zeroed one holds nothing. */
 struct lock_owner {
@@ -41,3 +43,7 @@ int lock_set_whole(struct fs *fs, struct file *file, int type, struct caller *wa
 /* Drops the owner's record locks on the file, through whichever descriptor they were taken. */
 void lock_owner_leave(struct lock_owner *owner, struct file *file);
 void lock_owner_release(struct lock_owner *owner);
+
+/* The owner's locks, as a part of its own record. */
+void save_locks(struct saver *saver, const struct lock_owner *owner);
+void restore_locks(struct restorer *restorer, struct lock_owner *owner);

@@ -1,6 +1,7 @@
 #include "fs/notify/inotify.h"
 
 #include "fs/anonymous.h"
+#include "fs/notify/state.h"
 #include "fs/tree/dentry.h"
 
 #include <fcntl.h>
@@ -12,37 +13,6 @@
 
 /* A name is padded to a multiple of this. */
 enum { HEADER_BYTES = sizeof(struct inotify_event) };
-
-/* From `number` on it is laid out as struct inotify_event, and the name follows it. */
-struct event {
-    struct list link;
-    int number;
-    uint32_t mask, cookie, name_bytes;
-};
-
-struct inotify {
-    struct file file;
-    struct fs *fs;
-    struct wait_queue queue;
-    struct tree watches; /* by number */
-    int last_number;
-    struct list events;
-    int event_count, queued_bytes;
-    struct event overflow;
-};
-
-struct inode_watch {
-    struct tree_node node;
-    struct list link; /* on the inode's list */
-    struct inotify *inotify;
-    struct inode *inode;
-    uint32_t mask;
-};
-
-static struct inotify *inotify_of(struct file *file)
-{
-    return CONTAINER_OF(file, struct inotify, file);
-}
 
 static size_t size_of(const struct event *event)
 {
@@ -57,7 +27,7 @@ static bool repeats(const struct event *last, int number, const struct notice *n
                             : !notice->name.length;
 }
 
-static struct event *make_event(struct inotify *inotify, int number, const struct notice *notice)
+struct event *inotify_make_event(struct inotify *inotify, int number, const struct notice *notice)
 {
     size_t length = notice->name.length;
     size_t name_bytes = length ? (length / HEADER_BYTES + 1) * HEADER_BYTES : 0;
@@ -71,18 +41,22 @@ static struct event *make_event(struct inotify *inotify, int number, const struc
     return event;
 }
 
+void inotify_append(struct inotify *inotify, struct event *event)
+{
+    list_append(&inotify->events, &event->link);
+    inotify->event_count++;
+    inotify->queued_bytes += (int)size_of(event);
+}
+
 static void enqueue(struct inotify *inotify, int number, const struct notice *notice)
 {
     bool full = inotify->event_count >= INOTIFY_MAX_EVENTS;
     if (!full && repeats(LIST_LAST_OF(&inotify->events, struct event, link), number, notice))
         return;
-    struct event *event = full ? NULL : make_event(inotify, number, notice);
+    struct event *event = full ? NULL : inotify_make_event(inotify, number, notice);
     if (!event && list_linked(&inotify->overflow.link))
         return;
-    event = event ? event : &inotify->overflow;
-    list_append(&inotify->events, &event->link);
-    inotify->event_count++;
-    inotify->queued_bytes += (int)size_of(event);
+    inotify_append(inotify, event ? event : &inotify->overflow);
     wait_queue_wake(&inotify->queue, POLLIN | POLLRDNORM);
 }
 
@@ -197,16 +171,23 @@ bool file_is_inotify(const struct file *file)
     return file->ops == &inotify_ops;
 }
 
-static int add_watch(struct inotify *inotify, struct inode *inode, uint32_t mask)
+int inotify_add(struct inotify *inotify, struct inode *inode, uint32_t mask, int number)
 {
-    struct inode_watch *watch =
-        inotify->last_number < INT_MAX ? ledger_alloc(inode->fs->ledger, sizeof *watch) : NULL;
+    struct inode_watch *watch = ledger_alloc(inode->fs->ledger, sizeof *watch);
     if (!watch)
         return -ENOSPC;
     *watch = (struct inode_watch){.inotify = inotify, .inode = inode_get(inode), .mask = mask};
     list_append(&inode->watches, &watch->link);
-    tree_insert(&inotify->watches, &watch->node, (uint64_t)++inotify->last_number);
-    return inotify->last_number;
+    tree_insert(&inotify->watches, &watch->node, (uint64_t)number);
+    return 0;
+}
+
+struct inode_watch *inotify_find(const struct inotify *inotify, const struct inode *inode)
+{
+    LIST_FOR_EACH(watch, &inode->watches, struct inode_watch, link)
+        if (watch->inotify == inotify)
+            return watch;
+    return NULL;
 }
 
 int inotify_watch(struct file *file, struct caller *caller, struct dentry *dentry, uint32_t mask)
@@ -215,15 +196,18 @@ int inotify_watch(struct file *file, struct caller *caller, struct dentry *dentr
     if (mask & IN_ONLYDIR && !S_ISDIR(inode->mode))
         return -ENOTDIR;
     TRY(inode_permit(inode, caller, R_OK));
-    LIST_FOR_EACH(watch, &inode->watches, struct inode_watch, link) {
-        if (watch->inotify != inotify_of(file))
-            continue;
+    struct inotify *inotify = inotify_of(file);
+    struct inode_watch *watch = inotify_find(inotify, inode);
+    if (watch) {
         if (mask & IN_MASK_CREATE)
             return -EEXIST;
         watch->mask = mask & IN_MASK_ADD ? watch->mask | mask : mask;
         return (int)watch->node.key;
     }
-    return add_watch(inotify_of(file), inode, mask);
+    if (inotify->last_number == INT_MAX)
+        return -ENOSPC;
+    TRY(inotify_add(inotify, inode, mask, inotify->last_number + 1));
+    return ++inotify->last_number;
 }
 
 int inotify_unwatch(struct file *file, int number)

@@ -22,7 +22,7 @@ dev_t terminal_device(const struct terminal *terminal)
     return makedev(SLAVE_MAJOR, terminal->number);
 }
 
-static void free_if_unused(struct terminal *terminal)
+void terminal_free_if_unused(struct terminal *terminal)
 {
     if (!terminal->hung_up || terminal->slave_count)
         return;
@@ -31,7 +31,7 @@ static void free_if_unused(struct terminal *terminal)
     ledger_free(terminal->fs->ledger, terminal);
 }
 
-static void hang_up(struct terminal *terminal)
+void terminal_hang_up(struct terminal *terminal)
 {
     terminal->hung_up = true;
     terminal->input.count = terminal->input.finished = 0;
@@ -39,12 +39,12 @@ static void hang_up(struct terminal *terminal)
         folder_remove(terminal->node);
     jobs_hang_up(terminal);
     wait_queue_wake(&terminal->slave_queue, READABLE | WRITABLE | POLLERR | POLLHUP);
-    free_if_unused(terminal);
+    terminal_free_if_unused(terminal);
 }
 
 static void release_master(struct file *file)
 {
-    hang_up(terminal_file_of(file)->terminal);
+    terminal_hang_up(terminal_file_of(file)->terminal);
     tree_file_release(file);
 }
 
@@ -55,12 +55,12 @@ static void release_slave(struct file *file)
         terminal->deserted = true;
         wait_queue_wake(&terminal->master_queue, READABLE | WRITABLE | POLLHUP);
     }
-    free_if_unused(terminal);
+    terminal_free_if_unused(terminal);
     tree_file_release(file);
 }
 
-static int open_end(struct terminal *terminal, struct dentry *dentry, bool master, int flags,
-                    struct file **file)
+int terminal_open_end(struct terminal *terminal, struct dentry *dentry, bool master, int flags,
+                      struct file **file)
 {
     static const struct file_ops master_ops = {.read = master_read,
                                                .write = master_write,
@@ -95,7 +95,7 @@ static int open_slave(struct terminal *terminal, struct dentry *dentry, struct c
         return -EIO;
     if (terminal->exclusive)
         return -EBUSY;
-    TRY(open_end(terminal, dentry, false, flags & ~O_NOCTTY, file));
+    TRY(terminal_open_end(terminal, dentry, false, flags & ~O_NOCTTY, file));
     if (!(flags & O_NOCTTY))
         jobs_claim(*file, caller);
     return 0;
@@ -140,14 +140,8 @@ static struct dentry *add_node(struct fs *fs, unsigned number)
     return dentry ? dentry_get(dentry) : NULL;
 }
 
-static int create(struct fs *fs, struct terminal **created)
+int terminal_create(struct fs *fs, unsigned number, struct terminal **created)
 {
-    if (!fs->terminals)
-        return -ENODEV;
-    unsigned number = 0;
-    while (fs->terminals->by_number[number])
-        if (++number == MAX_TERMINALS)
-            return -ENOSPC;
     struct terminal *terminal = ledger_alloc(fs->ledger, sizeof *terminal);
     struct dentry *node = terminal ? add_node(fs, number) : NULL;
     if (!node) {
@@ -163,14 +157,25 @@ static int create(struct fs *fs, struct terminal **created)
     return 0;
 }
 
+static int create(struct fs *fs, struct terminal **created)
+{
+    if (!fs->terminals)
+        return -ENODEV;
+    unsigned number = 0;
+    while (fs->terminals->by_number[number])
+        if (++number == MAX_TERMINALS)
+            return -ENOSPC;
+    return terminal_create(fs, number, created);
+}
+
 int terminal_open_master(struct dentry *dentry, struct caller *caller, int flags, struct file **file)
 {
     struct terminal *terminal = NULL;
     TRY(create(dentry->fs, &terminal));
     terminal->locked = true;
-    int result = open_end(terminal, dentry, true, flags, file);
+    int result = terminal_open_end(terminal, dentry, true, flags, file);
     if (result < 0)
-        hang_up(terminal);
+        terminal_hang_up(terminal);
     return result;
 }
 
@@ -200,7 +205,7 @@ int console_create(struct fs *fs, struct console *console, const struct terminal
 
 int console_open(struct terminal *terminal, int route, struct file **file)
 {
-    TRY(open_end(terminal, terminal->node, false, O_RDWR | OPEN_LARGEFILE, file));
+    TRY(terminal_open_end(terminal, terminal->node, false, O_RDWR | OPEN_LARGEFILE, file));
     terminal_file_of(*file)->route = route;
     return 0;
 }
@@ -227,7 +232,7 @@ void terminals_destroy(struct fs *fs)
         return;
     for (size_t i = 0; i < MAX_TERMINALS; i++)
         if (fs->terminals->by_number[i])
-            hang_up(fs->terminals->by_number[i]);
+            terminal_hang_up(fs->terminals->by_number[i]);
     dentry_put(fs->terminals->folder);
     ledger_free(fs->ledger, fs->terminals);
 }

@@ -2,7 +2,7 @@
  * Both are processed as they are written, into queues of a fixed size that are charged with the terminal. */
 #pragma once
 
-#include "fs/terminal.h"
+#include "fs/terminal/record.h"
 #include "fs/tree/dentry.h"
 
 #include <poll.h>
@@ -34,6 +34,7 @@ struct terminal {
     unsigned number, slave_count;
     struct wait_queue master_queue, slave_queue;
     bool locked, exclusive;
+    bool unclaimed;   /* a restore has yet to give it a master or a console */
     bool hung_up;     /* the master has closed */
     bool deserted;    /* the last slave file has closed */
     bool input_ended; /* a console has had EOF outside canonical mode, and no read has given it yet */
@@ -168,5 +169,12 @@ long jobs_ioctl(struct file *file, struct caller *caller, unsigned request, gues
 /* control.c */
 long terminal_ioctl(struct file *file, struct caller *caller, unsigned request, guest_addr argument);
 
-/* pty.c. Gives the new descriptor. */
+/* pty.c */
+int terminal_create(struct fs *fs, unsigned number, struct terminal **created); /* the number is free */
+int terminal_open_end(struct terminal *terminal, struct dentry *dentry, bool master, int flags,
+                      struct file **file);
+void terminal_hang_up(struct terminal *terminal); /* may free it */
+void terminal_free_if_unused(struct terminal *terminal);
+
+/* Gives the new descriptor. */
 int terminal_open_peer(struct terminal *terminal, struct caller *caller, int flags);

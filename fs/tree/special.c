@@ -60,6 +60,11 @@ struct inode *fifo_create(struct fs *fs, mode_t permissions)
     return &node->inode;
 }
 
+struct fifo *fifo_of(struct inode *inode)
+{
+    return inode->ops->open == open_fifo ? &CONTAINER_OF(inode, struct fifo_node, inode)->fifo : NULL;
+}
+
 struct inode *socket_node_create(struct fs *fs, mode_t permissions)
 {
     static const struct inode_ops ops = {0};

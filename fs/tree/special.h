@@ -9,6 +9,7 @@ struct inode *symlink_create(struct fs *fs, struct name target);
 const char *symlink_target(const struct inode *inode);
 
 struct inode *fifo_create(struct fs *fs, mode_t permissions);
+struct fifo *fifo_of(struct inode *inode); /* NULL for any other kind */
 struct inode *socket_node_create(struct fs *fs, mode_t permissions);
 
 /* The file's own dentry, or a passing one that stands in for it. The caller owns one reference. */
