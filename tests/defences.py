@@ -138,7 +138,7 @@ DEFENCES = [
         7,
         "the sentry's death ends every process",
         "slipped_its_tracer and sentry and alone",
-        ("host/broker/broker.c", "loop_watch(loop, &broker->death);", ""),
+        ("host/broker/services.c", "loop_watch(services->loop, &services->death);", ""),
     ),
     (
         7,
