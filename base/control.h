@@ -37,7 +37,14 @@ enum control_kind {
     CONTROL_FIRST_FILE = 96,  /* the messages of file requests */
 };
 
-enum left_reason { LEFT_OVER_LIMIT, LEFT_NOT_REGULAR, LEFT_PATH_TOO_LONG, LEFT_UNREADABLE, LEFT_UNWRITABLE };
+enum left_reason {
+    LEFT_OVER_LIMIT,
+    LEFT_NOT_REGULAR,
+    LEFT_PATH_TOO_LONG,
+    LEFT_UNREADABLE,
+    LEFT_CHANGED,
+    LEFT_UNWRITABLE
+};
 
 enum note_list { NOTE_DENIED, NOTE_UNSUPPORTED, NOTE_LISTS };
 

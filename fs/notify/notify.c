@@ -1,6 +1,7 @@
 #include "fs/notify/notify.h"
 
 #include "fs/notify/inotify.h"
+#include "fs/notify/observer.h"
 
 #include <fcntl.h>
 
@@ -19,6 +20,8 @@ static void announce(struct dentry *dentry, uint32_t mask, bool unlinked, bool t
     struct notice notice = {with_kind(dentry->inode, mask), 0, {dentry->name, dentry->length}, unlinked};
     if (to_parent && dentry->parent)
         inotify_deliver(dentry->parent->inode, &notice);
+    if (to_parent && dentry->parent && !dentry->deleted)
+        observers_tell(dentry->parent, dentry->name, dentry->length, notice.mask);
     notice.name.length = 0;
     inotify_deliver(dentry->inode, &notice);
 }
@@ -31,7 +34,7 @@ void notify_dentry(struct dentry *dentry, uint32_t mask)
 void notify_file(struct file *file, uint32_t mask)
 {
     struct dentry *dentry = file->dentry;
-    if (!dentry || !dentry->fs->inotify_count || file->flags & O_PATH)
+    if (!dentry || (!dentry->fs->inotify_count && list_empty(&dentry->fs->observers)) || file->flags & O_PATH)
         return;
     /* A folder's watcher is not told of traffic through a FIFO or a device. */
     bool stores_data = S_ISREG(dentry->inode->mode) || S_ISDIR(dentry->inode->mode);
@@ -42,4 +45,5 @@ void notify_name(struct dentry *folder, struct name name, const struct inode *in
                  uint32_t cookie)
 {
     inotify_deliver(folder->inode, &(struct notice){with_kind(inode, mask), cookie, name, false});
+    observers_tell(folder, name.text, name.length, with_kind(inode, mask));
 }

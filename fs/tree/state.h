@@ -23,6 +23,7 @@ struct fs {
 
     struct tree locked_files;
     size_t inotify_count;
+    struct list observers; /* see fs/notify/observer.h */
     uint32_t last_move_cookie;
 
     struct terminals *terminals; /* NULL until they are mounted */

@@ -15,10 +15,18 @@ static const char *const status_names[] = {
 };
 
 static const char *const reason_names[] = {
-    [LEFT_OVER_LIMIT] = "max_files",        [LEFT_NOT_REGULAR] = "not_regular",
-    [LEFT_PATH_TOO_LONG] = "path_too_long", [LEFT_UNREADABLE] = "unreadable",
+    [LEFT_OVER_LIMIT] = "max_files",
+    [LEFT_NOT_REGULAR] = "not_regular",
+    [LEFT_PATH_TOO_LONG] = "path_too_long",
+    [LEFT_UNREADABLE] = "unreadable",
+    [LEFT_CHANGED] = "changed",
     [LEFT_UNWRITABLE] = "unwritable",
 };
+
+const char *left_reason_name(enum left_reason reason)
+{
+    return reason_names[reason];
+}
 
 int result_exit_status(const struct run_result *result)
 {

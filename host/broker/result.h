@@ -16,6 +16,9 @@ struct left_file {
     enum left_reason reason;
 };
 
+/* As in the report. */
+const char *left_reason_name(enum left_reason reason);
+
 /* What --out did not write. All are counted, and the first few listed. */
 struct left_files {
     uint64_t count, over_limit;

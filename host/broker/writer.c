@@ -46,34 +46,24 @@ static void give_up_entry(struct writer *writer, int error)
 {
     discard_file(writer);
     note_left(writer, LEFT_UNWRITABLE);
+    if (!writer->first_error)
+        writer->first_error = error;
     const char *cause = error == -ENOTDIR ? "a link or a file is in the way of its folder" : strerror(-error);
     problem_with_status(&writer->result->problem, STATUS_FAILED, "cannot write %s/%.700s: %s",
                         writer->root_path, writer->path.text, cause);
 }
 
-static bool is_plain_path(const char *path)
-{
-    for (const char *name = path;; name++) {
-        size_t length = strcspn(name, "/");
-        if (length > NAME_MAX || (length <= 2 && !strncmp(name, "..", length)))
-            return false;
-        name += length;
-        if (!*name)
-            return true;
-    }
-}
-
-static int open_folder(int parent, const char *name)
+static int open_folder(int parent, const char *name, mode_t mode)
 {
     const int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
     int folder = openat(parent, name, flags);
-    if (folder < 0 && errno == ENOENT && (!mkdirat(parent, name, 0777) || errno == EEXIST))
+    if (folder < 0 && errno == ENOENT && (!mkdirat(parent, name, mode) || errno == EEXIST))
         folder = openat(parent, name, flags);
     return (int)host_result(folder);
 }
 
-/* Makes `parent` the folder at `path`, which is empty or ends with a slash. */
-static int enter(struct writer *writer, struct path path)
+/* Makes `parent` the folder at `path`, which is empty or ends with a slash. New folders get `mode`. */
+static int enter(struct writer *writer, struct path path, mode_t mode)
 {
     size_t known = strlen(writer->parent_path.text);
     AUTO_FD folder = take_fd(&writer->parent);
@@ -85,7 +75,7 @@ static int enter(struct writer *writer, struct path path)
     }
     writer->parent_path = path;
     for (char *rest = path.text + known; rest && *rest;) {
-        int next = TRY(open_folder(folder, strsep(&rest, "/")));
+        int next = TRY(open_folder(folder, strsep(&rest, "/"), mode));
         close(folder);
         folder = next;
     }
@@ -96,7 +86,7 @@ static int enter(struct writer *writer, struct path path)
 static int begin_file(struct writer *writer, mode_t guest_mode)
 {
     const char *name = path_name(writer->path.text);
-    TRY(enter(writer, path_format("%.*s", (int)(name - writer->path.text), writer->path.text)));
+    TRY(enter(writer, path_format("%.*s", (int)(name - writer->path.text), writer->path.text), 0777));
 
     uint64_t random;
     TRY(host_result(getrandom(&random, sizeof random, 0)));
@@ -105,6 +95,8 @@ static int begin_file(struct writer *writer, mode_t guest_mode)
 
     /* A file that replaces another is no more open to others than that one was. */
     mode_t mode = guest_mode & S_IXUSR ? 0777 : 0666;
+    if (writer->as_copy)
+        mode = guest_mode & ACCESSPERMS;
     struct stat old;
     if (!fstatat(writer->parent, name, &old, AT_SYMLINK_NOFOLLOW) && S_ISREG(old.st_mode))
         mode &= old.st_mode | S_IRWXU;
@@ -114,8 +106,16 @@ static int begin_file(struct writer *writer, mode_t guest_mode)
     return 0;
 }
 
+/* The last piece is always written, which gives the file its size. */
+static bool is_hole(const struct writer *writer, const char *data, size_t size)
+{
+    return writer->as_copy && writer->expected && size && !data[0] && !memcmp(data, data + 1, size - 1);
+}
+
 static int append(struct writer *writer, const char *data, size_t size)
 {
+    if (is_hole(writer, data, size))
+        return lseek(writer->file, (off_t)size, SEEK_CUR) < 0 ? -errno : 0;
     for (size_t done = 0; done < size;)
         done += (size_t)TRY(host_result(TEMP_FAILURE_RETRY(write(writer->file, data + done, size - done))));
     if (writer->expected)
@@ -142,7 +142,8 @@ static int write_entry(struct writer *writer, const struct control_header *heade
 {
     if (header->kind == CONTROL_FOLDER) {
         struct path folder = path_format("%s/", writer->path.text);
-        return folder.text[0] ? enter(writer, folder) : -ENAMETOOLONG;
+        mode_t mode = writer->as_copy ? (header->detail & ACCESSPERMS) | S_IRWXU : 0777;
+        return folder.text[0] ? enter(writer, folder, mode) : -ENAMETOOLONG;
     }
     writer->room -= header->size;
     writer->expected = header->size;
@@ -155,6 +156,10 @@ int writer_accept(struct writer *writer, const struct control_message *message)
     const struct control_header *header = &message->header;
     if (header->kind == CONTROL_DATA)
         return accept_data(writer, message);
+    if (header->kind == CONTROL_LEFT && writer->as_copy && writer->expected) {
+        discard_file(writer);
+        writer->expected = 0;
+    }
     if (writer->root < 0 || writer->expected || !writer->entries_left ||
         memchr(message->body, '\0', message->body_size))
         return -EPROTO;
@@ -168,7 +173,7 @@ int writer_accept(struct writer *writer, const struct control_message *message)
     }
     bool allowed =
         header->kind == CONTROL_FOLDER || (header->kind == CONTROL_FILE && header->size <= writer->room);
-    if (!allowed || message->body_size >= PATH_MAX || !is_plain_path(writer->path.text))
+    if (!allowed || message->body_size >= PATH_MAX || !path_is_plain(writer->path.text))
         return -EPROTO;
     int result = write_entry(writer, header);
     if (result < 0)

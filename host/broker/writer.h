@@ -13,6 +13,8 @@ struct writer {
     const char *root_path;
     struct run_result *result;
     uint64_t room, entries_left;
+    int first_error; /* the cause of the result's problem */
+    bool as_copy;    /* for cp: it keeps modes, less the umask, and holes; a file may be withdrawn half-way */
 
     int parent;              /* the folder of the latest entry, or -1 */
     struct path parent_path; /* with its final slash */

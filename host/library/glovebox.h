@@ -31,7 +31,8 @@ enum glovebox_code {
 
 typedef struct glovebox_error {
     int code;           /* enum glovebox_code */
-    char message[2044]; /* one line of UTF-8 that is safe to show on a terminal */
+    int number;         /* the errno of a failed operation on a file, and otherwise 0 */
+    char message[2040]; /* one line of UTF-8 that is safe to show on a terminal */
 } glovebox_error;
 
 #define GLOVEBOX_NO_LIMIT (-1.0)
@@ -137,6 +138,119 @@ uint64_t glovebox_command_id(const glovebox_command *command);
 int glovebox_command_exit_status(const glovebox_command *command);
 const char *glovebox_command_report(const glovebox_command *command);
 const char *glovebox_command_message(const glovebox_command *command);
+
+/* Files in a lasting sandbox, as the guest's user. Paths and names are bytes, and a relative path starts at
+ * /home/user. A failure has its errno in `number`; ENOSPC means that the sandbox's memory is full. After a
+ * success, `message` is empty, or a notice for the user, such as that waking lost recent changes. */
+
+enum glovebox_operation {
+    GLOVEBOX_READ,        /* a regular file */
+    GLOVEBOX_WRITE,       /* makes its parents; the file appears, or is replaced, only once it is whole */
+    GLOVEBOX_STAT,        /* one entry, with its absolute path */
+    GLOVEBOX_LIST,        /* a folder's entries, in no order but that a folder comes before what it holds */
+    GLOVEBOX_MAKE_FOLDER, /* and its parents; EEXIST if it is there */
+    GLOVEBOX_RENAME,      /* makes the parents of `new_path` */
+    GLOVEBOX_REMOVE,
+    GLOVEBOX_WATCH, /* an entry for each change in a folder; ENOENT once the folder is removed */
+};
+
+enum {
+    GLOVEBOX_RECURSIVE = 1, /* REMOVE, WATCH */
+    GLOVEBOX_FOLLOW = 2,    /* STAT describes what a link leads to */
+    GLOVEBOX_SET_MODE = 4,  /* WRITE, MAKE_FOLDER; without it a file keeps its mode, or gets 0644 */
+};
+
+/* Zeros ask for the defaults. */
+typedef struct glovebox_file_request {
+    int operation;
+    uint32_t flags;
+    const char *path, *new_path;
+    uint32_t mode;
+    uint32_t depth;     /* the levels that LIST covers; by default 1 */
+    uint64_t max_bytes; /* of a READ or a LIST, which past it fail with EFBIG; by default --max-files */
+    double timeout;     /* for all of it; by default it fails only if the sandbox is silent for a minute */
+} glovebox_file_request;
+
+enum glovebox_change {
+    GLOVEBOX_PRESENT, /* from STAT and LIST */
+    GLOVEBOX_CREATED,
+    GLOVEBOX_WRITTEN,
+    GLOVEBOX_REMOVED,
+    GLOVEBOX_MOVED_AWAY,
+    GLOVEBOX_MOVED_HERE,
+    GLOVEBOX_ATTRIBUTES,
+    GLOVEBOX_CHANGES_LOST, /* too many came before they were taken; it has no path */
+};
+
+/* From WATCH it has only `path`, `change`, and S_IFDIR in `mode` for a folder. */
+typedef struct glovebox_entry {
+    const char *path;   /* from the folder; no name in it is empty, "." or ".." */
+    const char *target; /* of a link, or empty */
+    uint64_t size;
+    int64_t modified_seconds;
+    uint32_t modified_nanoseconds;
+    uint32_t mode, uid, gid; /* as in struct stat */
+    int change;              /* enum glovebox_change */
+    int error;               /* an errno, if LIST could not look at it or into it */
+} glovebox_entry;
+
+/* These three block. The caller releases `*data` and `*entries` with glovebox_free. The data has a NUL after
+ * it. glovebox_files_call takes any operation but READ, WRITE and WATCH, and NULL for unwanted results. */
+int glovebox_files_read(const char *sandbox, const char *path, void **data, size_t *size,
+                        glovebox_error *error);
+int glovebox_files_write(const char *sandbox, const char *path, const void *data, size_t size,
+                         glovebox_error *error);
+int glovebox_files_call(const char *sandbox, const glovebox_file_request *request, glovebox_entry **entries,
+                        size_t *count, glovebox_error *error);
+
+/* One operation in progress, for streaming and for event loops. It keeps the sandbox awake. */
+typedef struct glovebox_transfer glovebox_transfer;
+
+/* It waits only for a sleeping sandbox to wake. */
+int glovebox_transfer_start(const char *sandbox, const glovebox_file_request *request,
+                            glovebox_transfer **transfer, glovebox_error *error);
+
+/* Abandons what has not ended. Accepts NULL. */
+void glovebox_transfer_free(glovebox_transfer *transfer);
+
+enum glovebox_transfer_event {
+    GLOVEBOX_TRANSFER_NOTHING,  /* for now: wait until the descriptor is readable */
+    GLOVEBOX_TRANSFER_STARTED,  /* a READ's entry has its size and mode, or a WATCH is in force */
+    GLOVEBOX_TRANSFER_DATA,     /* bytes */
+    GLOVEBOX_TRANSFER_ENTRY,    /* see glovebox_transfer_entry */
+    GLOVEBOX_TRANSFER_WRITABLE, /* after a short write: there is room again */
+    GLOVEBOX_TRANSFER_ENDED,    /* it succeeded. This repeats, as a failure does */
+};
+
+/* As for a command. It also becomes readable when time is up. -1, with errno set, if it cannot be made. */
+int glovebox_transfer_fd(glovebox_transfer *transfer);
+
+/* The next enum glovebox_transfer_event, or a failure. It waits as glovebox_command_next does. Bytes are at
+ * `*data`, and they and the entry last until the next call. */
+int glovebox_transfer_next(glovebox_transfer *transfer, int milliseconds, const void **data, size_t *size,
+                           glovebox_error *error);
+const glovebox_entry *glovebox_transfer_entry(const glovebox_transfer *transfer);
+
+/* Gives how many bytes were taken, which may be none, or a failure. It waits likewise. */
+int64_t glovebox_transfer_write(glovebox_transfer *transfer, int milliseconds, const void *data, size_t size,
+                                glovebox_error *error);
+
+/* Says that all has been written. The file is in place once GLOVEBOX_TRANSFER_ENDED comes. */
+void glovebox_transfer_close_input(glovebox_transfer *transfer);
+
+typedef struct glovebox_copy {
+    const char *host_path, *guest_path; /* a host path of "-" is a standard stream */
+    uint64_t max_bytes;                 /* that may come out; by default --max-files */
+    double timeout;                     /* as in a request */
+    const volatile int *cancelled;      /* if not NULL, a signal handler may set it to stop the copy */
+    /* If not NULL, it hears of each thing that stays behind. The reasons are those of a report. */
+    void (*left)(void *state, const char *path, const char *reason);
+    void *state;
+} glovebox_copy;
+
+/* What `glovebox cp` does. They block, and give 0, 1 if something stayed behind, or a failure. */
+int glovebox_copy_in(const char *sandbox, const glovebox_copy *copy, glovebox_error *error);
+int glovebox_copy_out(const char *sandbox, const glovebox_copy *copy, glovebox_error *error);
 
 /* All that `glovebox run` does, and its exit status. It is for a program with one thread and little else to
  * do: it uses the standard streams and the terminal, and takes over signals for good. If `misuse` is not

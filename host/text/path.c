@@ -83,6 +83,18 @@ static mode_t kind_of(const char *path)
     return stat(path, &status) ? 0 : status.st_mode & S_IFMT;
 }
 
+bool path_is_plain(const char *path)
+{
+    for (const char *name = path;; name++) {
+        size_t length = strcspn(name, "/");
+        if (length > NAME_MAX || (length <= 2 && !strncmp(name, "..", length)))
+            return false;
+        name += length;
+        if (!*name)
+            return true;
+    }
+}
+
 bool path_exists(const char *path)
 {
     return kind_of(path) != 0;

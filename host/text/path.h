@@ -29,6 +29,9 @@ const char *path_name(const char *path);
 /* The rest of `path` after `folder`: "" for the folder itself, and NULL if it lies elsewhere. */
 const char *path_within(const char *path, const char *folder);
 
+/* Relative, and with no name in it that is empty, ".", ".." or too long. */
+bool path_is_plain(const char *path);
+
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
 bool path_is_program(const char *path);
