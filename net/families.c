@@ -64,7 +64,7 @@ int socket_create(struct net *net, struct caller *caller, int family, int type, 
     if (type < 0 || type > SOCK_PACKET)
         return -EINVAL;
 
-    struct socket_kind kind = {family, type, protocol, caller->uid, caller->gid};
+    struct socket_kind kind = {family, type, protocol, caller->uid, caller->gid, 0};
     switch (family) {
     case AF_UNIX:
         TRY(check_unix(&kind));

@@ -13,6 +13,7 @@
 
 struct fs;
 struct net;
+struct saver;
 
 /* `kind` is "connect", "send", "dns" or "socket". `target` is printable ASCII. */
 typedef void net_denied(void *state, const char *kind, const char *target);
@@ -28,6 +29,9 @@ long net_read_policy(struct net *net, uint64_t offset, struct egress_answer *ans
 
 /* Gives the broker as much of what guests have written as it takes by the deadline, and closes every link. */
 void net_hang_up(struct net *net, nanoseconds deadline);
+
+/* The root of the network's records. A connection to the outside is reset when it is restored. */
+void net_save(struct saver *saver, struct net *net);
 
 /* Every socket's file has been closed, or is held only by messages in flight. */
 void net_destroy(struct net *net);

@@ -18,23 +18,12 @@ enum { REPLY_BYTES = 512 };
 /* Message types come in fours: new, delete, get and set. */
 enum { TYPES_PER_OBJECT = 4, GET_TYPE = RTM_GETLINK - RTM_BASE };
 
-struct netlink_socket {
-    struct socket socket;
-    struct tree_node port; /* keyed by its port id */
-    uint32_t groups;
-};
-
 struct request {
     struct socket *socket;
     struct nlmsghdr header;
     const char *body;
     size_t body_size;
 };
-
-static struct netlink_socket *netlink_of(struct socket *socket)
-{
-    return CONTAINER_OF(socket, struct netlink_socket, socket);
-}
 
 /* The first socket of a process gets its pid, and the others get numbers that no pid can be. */
 static void ensure_port(struct socket *socket, const struct caller *caller)
@@ -326,6 +315,7 @@ static int get_netlink_option(struct socket *socket, struct option *option)
 
 static const struct socket_ops netlink_ops = {
     .size = sizeof(struct netlink_socket),
+    .record = &netlink_record,
     .bind = bind_netlink,
     .connect = connect_netlink,
     .name = name_netlink,

@@ -48,6 +48,8 @@ void option_table_reset(const struct option_table *table, void *settings);
 int option_table_set(const struct option_table *table, void *settings, const struct option *option);
 int option_table_get(const struct option_table *table, const void *settings, struct option *option);
 
+enum { MAX_BUFFER = 4 * MIB, MIN_SEND_BUFFER = 4608, MIN_RECEIVE_BUFFER = 2304 };
+
 /* The settings at SOL_SOCKET, which an accepted TCP socket inherits. */
 struct socket_settings {
     int reuse_address, reuse_port, keep_alive, broadcast, dont_route, urgent_inline, no_check;
@@ -59,5 +61,7 @@ struct socket_settings {
     nanoseconds send_timeout, receive_timeout;
     struct linger linger;
 };
+
+extern const struct option_table socket_flags;
 
 void socket_settings_reset(struct socket_settings *settings);

@@ -3,6 +3,7 @@
 
 #include "fs/fs.h"
 #include "net/interface.h"
+#include "net/record.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -10,7 +11,7 @@
 #include <stdio.h>
 #include <sys/sysmacros.h>
 
-enum { MAX_BACKLOG = 4096, SOCKET_DEVICE_MINOR = 9 };
+enum { SOCKET_DEVICE_MINOR = 9 };
 
 static long read_socket(struct file *file, struct io *io, int64_t *position)
 {
@@ -84,6 +85,7 @@ static void release_socket(struct file *file)
 }
 
 static const struct file_ops socket_file_ops = {
+    .kind = &open_socket_kind,
     .read = read_socket,
     .write = write_socket,
     .peek = peek_socket,
@@ -111,7 +113,7 @@ struct socket *socket_allocate(struct net *net, const struct socket_ops *ops, st
                               .family = kind.family,
                               .type = kind.type,
                               .protocol = kind.protocol,
-                              .inode = fs_next_inode_number(net->fs),
+                              .inode = kind.inode ? kind.inode : fs_next_inode_number(net->fs),
                               .uid = kind.uid,
                               .gid = kind.gid,
                               .state = TCP_CLOSE,
@@ -125,7 +127,7 @@ struct socket *socket_allocate(struct net *net, const struct socket_ops *ops, st
 
 struct socket *socket_allocate_like(const struct socket *model)
 {
-    struct socket_kind kind = {model->family, model->type, model->protocol, model->uid, model->gid};
+    struct socket_kind kind = {model->family, model->type, model->protocol, model->uid, model->gid, 0};
     return socket_allocate(model->net, model->ops, kind);
 }
 

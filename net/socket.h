@@ -12,6 +12,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 
+enum { MAX_BACKLOG = 4096 };
 enum { SHUT_RECEIVE = 1, SHUT_SEND = 2, SHUT_BOTH = SHUT_RECEIVE | SHUT_SEND };
 
 #define READABLE (POLLIN | POLLRDNORM)
@@ -25,10 +26,12 @@ struct address_request {
 };
 
 struct socket;
+struct socket_record;
 
 /* Optional operations give -EOPNOTSUPP when NULL, unless noted. */
 struct socket_ops {
     size_t size; /* of the protocol's structure */
+    const struct socket_record *record;
 
     int (*bind)(struct socket *socket, const struct address_request *request);
     int (*connect)(struct socket *socket, const struct address_request *request);
@@ -110,6 +113,7 @@ int socket_get_option(struct socket *socket, struct option *option);
 struct socket_kind {
     int family, type, protocol;
     uint32_t uid, gid;
+    uint64_t inode; /* 0 for a new number */
 };
 
 /* NULL when memory is short. The caller owns one reference to the file. */

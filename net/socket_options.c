@@ -6,9 +6,6 @@
 
 enum {
     DEFAULT_BUFFER = 212992,
-    MAX_BUFFER = 4 * MIB,
-    MIN_SEND_BUFFER = 4608,
-    MIN_RECEIVE_BUFFER = 2304,
     MAX_UNPRIVILEGED_PRIORITY = 6,
 };
 
@@ -23,7 +20,7 @@ static const struct option_row flag_rows[] = {
     FLAG(SO_NO_CHECK, no_check),       FLAG(SO_PASSCRED, pass_credentials),
 };
 
-static const struct option_table flags = {flag_rows, COUNT_OF(flag_rows)};
+const struct option_table socket_flags = {flag_rows, COUNT_OF(flag_rows)};
 
 void socket_settings_reset(struct socket_settings *settings)
 {
@@ -118,7 +115,7 @@ static int set_number(struct socket *socket, const struct option *option)
     case SO_MARK:
         return -EPERM;
     default:
-        return option_table_set(&flags, settings, option);
+        return option_table_set(&socket_flags, settings, option);
     }
 }
 
@@ -204,7 +201,8 @@ int socket_get_option(struct socket *socket, struct option *option)
         return option_answer(option, &socket->inode, sizeof socket->inode);
     default: {
         int number = get_number(socket, option->name);
-        return number < 0 ? option_table_get(&flags, settings, option) : option_answer_number(option, number);
+        return number < 0 ? option_table_get(&socket_flags, settings, option)
+                          : option_answer_number(option, number);
     }
     }
 }

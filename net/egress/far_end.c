@@ -9,23 +9,29 @@ static void take_turn(struct timer *timer)
     end->ops->attend(end);
 }
 
-struct far_end *far_end_create(struct net *net, const struct far_end_ops *ops, int family)
+struct far_end *far_end_adopt(struct socket *socket, const struct far_end_ops *ops)
 {
-    struct far_end *end = ledger_alloc(net->ledger, ops->size);
+    struct far_end *end = ledger_alloc(socket->net->ledger, ops->size);
     if (!end)
         return NULL;
+    *end = (struct far_end){.ops = ops, .socket = socket, .turn.expired = take_turn};
+    file_get(&socket->file);
+    socket->attendant = &end->turn;
+    list_append(&socket->net->far_ends, &end->link);
+    return end;
+}
+
+struct far_end *far_end_create(struct net *net, const struct far_end_ops *ops, int family)
+{
     struct socket_kind kind = {.family = family, .type = SOCK_STREAM, .protocol = IPPROTO_TCP};
     struct socket *socket = tcp_create(net, kind);
-    if (!socket) {
-        ledger_free(net->ledger, end);
+    if (!socket)
         return NULL;
-    }
-    *end = (struct far_end){.ops = ops, .socket = socket, .turn.expired = take_turn};
-    socket->attendant = &end->turn;
     socket->settings.urgent_inline = true;
     socket->settings.send_buffer = SEND_BUFFER;
     socket->settings.send_buffer_chosen = true;
-    list_append(&net->far_ends, &end->link);
+    struct far_end *end = far_end_adopt(socket, ops);
+    file_put(&socket->file);
     return end;
 }
 

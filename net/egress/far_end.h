@@ -24,6 +24,9 @@ struct far_end {
 /* Unconnected, or NULL when memory is short. */
 struct far_end *far_end_create(struct net *net, const struct far_end_ops *ops, int family);
 
+/* Takes a reference of its own to the socket's file. NULL when memory is short. */
+struct far_end *far_end_adopt(struct socket *socket, const struct far_end_ops *ops);
+
 /* Closes the socket, which resets the connection if any of the guest's bytes are unread. */
 void far_end_destroy(struct far_end *end);
 
@@ -31,3 +34,6 @@ void far_end_destroy(struct far_end *end);
 bool far_end_may_send(struct far_end *end);
 
 void far_ends_stop(struct net *net, nanoseconds deadline);
+
+extern const struct far_end_ops resolver_end_ops;
+extern const struct object_kind far_end_kind;

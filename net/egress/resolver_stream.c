@@ -68,10 +68,11 @@ static void stop(struct far_end *end, nanoseconds deadline)
     far_end_destroy(end);
 }
 
+const struct far_end_ops resolver_end_ops = {sizeof(struct far_end), attend, stop};
+
 int resolver_accept(struct tcp_socket *client)
 {
-    static const struct far_end_ops ops = {sizeof(struct far_end), attend, stop};
-    struct far_end *end = far_end_create(client->inet.socket.net, &ops, AF_INET);
+    struct far_end *end = far_end_create(client->inet.socket.net, &resolver_end_ops, AF_INET);
     if (!end)
         return -ENOBUFS;
     tcp_pair(tcp_of(end->socket), client);

@@ -5,6 +5,8 @@
 #include "net/inet/address.h"
 #include "net/state.h"
 
+struct restorer;
+
 enum { MAX_STAND_INS = 65536 };
 
 /* -ENOMEM when memory is short or the table is full. */
@@ -14,3 +16,6 @@ int stand_in_assign(struct net *net, const char *name, in_addr_t *address);
 const char *stand_in_name(const struct net *net, const struct in6_addr *address);
 
 void stand_ins_clear(struct net *net);
+
+void save_stand_ins(struct saver *saver, const struct net *net);
+void restore_stand_ins(struct restorer *restorer, struct net *net);

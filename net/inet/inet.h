@@ -1,7 +1,7 @@
 /* What TCP and UDP share: addresses, ports, the choice of a route, and the options of IPv4 and IPv6. */
 #pragma once
 
-#include "net/socket.h"
+#include "net/record.h"
 
 enum { DEFAULT_HOP_LIMIT = 64 };
 
@@ -58,7 +58,12 @@ int inet_route(struct inet_socket *self, struct endpoint destination, enum route
 /* Gives up the peer, and any address or port that bind did not ask for. */
 void inet_disconnect(struct inet_socket *self);
 
+/* record.c. Whether the socket holds its port is in the network's own record. */
+void save_inet(struct saver *saver, const struct inet_socket *self);
+void restore_inet(struct restorer *restorer, struct inet_socket *self);
+
 /* options.c */
+extern const struct option_table inet_options;
 void inet_settings_reset(struct inet_settings *settings);
 int inet_set_option(struct socket *socket, const struct option *option);
 int inet_get_option(struct socket *socket, struct option *option);

@@ -42,11 +42,11 @@ static const struct option_row rows[] = {
     FLAG(SOL_IPV6, IPV6_DONTFRAG, dont_fragment, 0),
 };
 
-static const struct option_table table = {rows, COUNT_OF(rows)};
+const struct option_table inet_options = {rows, COUNT_OF(rows)};
 
 void inet_settings_reset(struct inet_settings *settings)
 {
-    option_table_reset(&table, settings);
+    option_table_reset(&inet_options, settings);
 }
 
 static int set_ipv4_option(struct socket *socket, const struct option *given)
@@ -74,7 +74,7 @@ static int set_ipv4_option(struct socket *socket, const struct option *given)
     default:
         break;
     }
-    return option_table_set(&table, &inet_of(socket)->settings, &option);
+    return option_table_set(&inet_options, &inet_of(socket)->settings, &option);
 }
 
 int inet_set_option(struct socket *socket, const struct option *option)
@@ -87,7 +87,7 @@ int inet_set_option(struct socket *socket, const struct option *option)
         return -EINVAL;
     if (option->name == IPV6_JOIN_GROUP)
         return socket->type == SOCK_STREAM ? -EPROTO : -ENODEV;
-    return option_table_set(&table, &inet_of(socket)->settings, option);
+    return option_table_set(&inet_options, &inet_of(socket)->settings, option);
 }
 
 int inet_get_option(struct socket *socket, struct option *option)
@@ -105,7 +105,7 @@ int inet_get_option(struct socket *socket, struct option *option)
             return -ENOTCONN;
         return option_answer_number(option, ipv4 ? MIN(LOOPBACK_MTU, UINT16_MAX) : LOOPBACK_MTU);
     }
-    return option_table_get(&table, &inet_of(socket)->settings, option);
+    return option_table_get(&inet_options, &inet_of(socket)->settings, option);
 }
 
 static int read_number(const struct control *control, int lowest, int *value)

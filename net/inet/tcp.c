@@ -9,7 +9,6 @@ enum {
     INITIAL_SEND_BUFFER = 16 * KIB,
     INITIAL_RECEIVE_BUFFER = 128 * KIB,
     CONNECTED_SEND_BUFFER = 2626560, /* what Linux tunes it to on loopback */
-    MAX_ORPHANS = 1024,
 };
 
 #define ORPHAN_LIFETIME (60 * SECOND)
@@ -52,17 +51,22 @@ static void orphan_expired(struct timer *timer)
     free_orphan(CONTAINER_OF(timer, struct tcp_socket, timer));
 }
 
-static void become_orphan(struct tcp_socket *self)
+void tcp_keep_orphan(struct tcp_socket *self, nanoseconds deadline)
 {
-    struct socket *socket = socket_get(socket_in(self));
-    struct net *net = socket->net;
-    if (socket->state == TCP_CLOSE)
-        socket->state = TCP_TIME_WAIT;
+    struct net *net = socket_get(socket_in(self))->net;
     self->timer.expired = orphan_expired;
-    timer_start(net->loop, &self->timer, deadline_after(ORPHAN_LIFETIME));
+    timer_start(net->loop, &self->timer, deadline);
     list_append(&net->orphans, &self->link);
     net->orphan_count++;
-    tcp_limit_orphans(net, MAX_ORPHANS);
+}
+
+static void become_orphan(struct tcp_socket *self)
+{
+    struct socket *socket = socket_in(self);
+    if (socket->state == TCP_CLOSE)
+        socket->state = TCP_TIME_WAIT;
+    tcp_keep_orphan(self, deadline_after(ORPHAN_LIFETIME));
+    tcp_limit_orphans(socket->net, MAX_ORPHANS);
 }
 
 static bool is_orphan(struct tcp_socket *self)
@@ -239,6 +243,12 @@ static void caller_expired(struct timer *timer)
     tcp_abort(CONTAINER_OF(timer, struct tcp_socket, timer), ETIMEDOUT);
 }
 
+void tcp_give_up_at(struct tcp_socket *self, nanoseconds deadline)
+{
+    self->timer.expired = caller_expired;
+    timer_start(socket_in(self)->net->loop, &self->timer, deadline);
+}
+
 /* Linux gives up after doubling a one-second wait for each retry. */
 static void await_answer(struct tcp_socket *self)
 {
@@ -246,8 +256,7 @@ static void await_answer(struct tcp_socket *self)
     nanoseconds timeout = ((2L << MIN(self->settings.syn_retries, MAX_DOUBLINGS)) - 1) * SECOND;
     if (self->settings.user_timeout)
         timeout = MIN(timeout, self->settings.user_timeout * MILLISECOND);
-    self->timer.expired = caller_expired;
-    timer_start(socket_in(self)->net->loop, &self->timer, deadline_after(timeout));
+    tcp_give_up_at(self, deadline_after(timeout));
 }
 
 static void wait_for_backlog(struct tcp_socket *self, struct tcp_socket *listener)
@@ -399,6 +408,7 @@ static void summarise_tcp(struct socket *socket, struct socket_summary *summary)
 
 static const struct socket_ops tcp_ops = {
     .size = sizeof(struct tcp_socket),
+    .record = &tcp_record,
     .bind = inet_bind,
     .connect = connect_tcp,
     .name = inet_name,

@@ -6,6 +6,8 @@
 
 #include "net/inet/inet.h"
 
+enum { MAX_ORPHANS = 1024, CONGESTION_ALGORITHMS = 2 };
+
 struct tcp_settings {
     int no_delay, cork, quick_ack, keep_idle, keep_interval, keep_count, user_timeout, syn_retries;
     int max_segment, fin_timeout, defer_accept, window_clamp, unsent_low_water, fast_open, thin_timeouts;
@@ -56,6 +58,10 @@ void tcp_pair(struct tcp_socket *self, struct tcp_socket *client);
 void tcp_establish(struct tcp_socket *self);
 void tcp_fail_peer(struct tcp_socket *self, int error);
 
+/* Each starts the socket's timer: of a closed one that holds its port, and of one that is connecting. */
+void tcp_keep_orphan(struct tcp_socket *self, nanoseconds deadline);
+void tcp_give_up_at(struct tcp_socket *self, nanoseconds deadline);
+
 /* Frees the oldest orphans until at most `limit` are left. */
 void tcp_limit_orphans(struct net *net, size_t limit);
 
@@ -80,7 +86,11 @@ void tcp_consume(struct socket *socket, size_t size);
 /* Takes over the packet, and queues it at the peer whether or not there is room. */
 void tcp_send_packet(struct tcp_socket *self, struct packet *packet);
 
+/* tcp_record.c */
+extern const struct socket_record tcp_record;
+
 /* tcp_options.c */
+extern const struct option_table tcp_options;
 void tcp_settings_reset(struct tcp_settings *settings);
 int tcp_set_option(struct socket *socket, const struct option *option);
 int tcp_get_option(struct socket *socket, struct option *option);

@@ -19,7 +19,7 @@ enum {
     DEFAULT_REORDERING = 3,
 };
 
-static const char algorithms[][CONGESTION_NAME_BYTES] = {"cubic", "reno"};
+static const char algorithms[CONGESTION_ALGORITHMS][CONGESTION_NAME_BYTES] = {"cubic", "reno"};
 
 #define ROW(name, field, kind, initial, lowest, highest)                                    \
     {                                                                                       \
@@ -44,11 +44,11 @@ static const struct option_row rows[] = {
     ROW(TCP_THIN_LINEAR_TIMEOUTS, thin_timeouts, OPTION_RANGE, 0, 0, 1),
 };
 
-static const struct option_table table = {rows, COUNT_OF(rows)};
+const struct option_table tcp_options = {rows, COUNT_OF(rows)};
 
 void tcp_settings_reset(struct tcp_settings *settings)
 {
-    option_table_reset(&table, settings);
+    option_table_reset(&tcp_options, settings);
 }
 
 static int set_congestion(struct tcp_settings *settings, const struct option *option)
@@ -84,7 +84,7 @@ int tcp_set_option(struct socket *socket, const struct option *option)
         adjusted.number = number ? MAX(MIN(number, MAX_FIN_TIMEOUT), -1) : DEFAULT_FIN_TIMEOUT;
     if (option->name == TCP_DEFER_ACCEPT)
         adjusted.number = MAX(number, 0);
-    return option_table_set(&table, settings, &adjusted);
+    return option_table_set(&tcp_options, settings, &adjusted);
 }
 
 static uint32_t segment_size(const struct tcp_socket *self)
@@ -144,6 +144,6 @@ int tcp_get_option(struct socket *socket, struct option *option)
     case TCP_MAXSEG:
         return option_answer_number(option, (int)segment_size(self));
     default:
-        return option_table_get(&table, &self->settings, option);
+        return option_table_get(&tcp_options, &self->settings, option);
     }
 }

@@ -17,20 +17,6 @@ enum {
 
 enum { UDPLITE_SEND_COVERAGE = 10, UDPLITE_RECEIVE_COVERAGE = 11 };
 
-struct udp_socket {
-    struct inet_socket inet;
-    struct packet *unfinished; /* what MSG_MORE or UDP_CORK holds back */
-    bool corked;
-    int send_coverage, receive_coverage;
-    bool checks_coverage;
-    struct packet_queue bounced; /* for MSG_ERRQUEUE */
-};
-
-static struct udp_socket *udp_of(struct socket *socket)
-{
-    return CONTAINER_OF(socket, struct udp_socket, inet.socket);
-}
-
 static const struct ip_settings *settings_for(const struct inet_socket *self, const struct endpoint *peer)
 {
     return address_is_ipv4(&peer->address) ? &self->settings.ipv4 : &self->settings.ipv6;
@@ -367,6 +353,7 @@ static void close_udp(struct socket *socket)
 
 static const struct socket_ops udp_ops = {
     .size = sizeof(struct udp_socket),
+    .record = &udp_record,
     .bind = inet_bind,
     .connect = connect_udp,
     .name = inet_name,

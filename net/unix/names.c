@@ -111,6 +111,26 @@ int unix_bind(struct socket *socket, const struct address_request *request)
                                 : bind_path(unix_of(socket), request);
 }
 
+uint64_t unix_bound_inode(const struct unix_socket *self)
+{
+    return is_abstract(&self->name) ? 0 : self->name_node.key;
+}
+
+int unix_bind_again(struct unix_socket *self, uint64_t inode)
+{
+    struct net *net = self->socket.net;
+    if (!self->name.size || is_abstract(&self->name) != !inode)
+        return -EINVAL;
+    if (inode ? tree_find(&net->unix_paths, inode) != NULL
+              : find_abstract(&self->socket, &self->name) != NULL)
+        return -EADDRINUSE;
+    if (inode)
+        tree_insert(&net->unix_paths, &self->name_node, inode);
+    else
+        tree_insert(&net->unix_abstract, &self->name_node, abstract_key(&self->socket, &self->name));
+    return 0;
+}
+
 void unix_unbind(struct unix_socket *self)
 {
     struct net *net = self->socket.net;

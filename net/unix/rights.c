@@ -197,3 +197,24 @@ void rights_collect_soon(struct net *net)
     nanoseconds delay = COLLECTION_DELAY + (nanoseconds)net->files_in_flight * COLLECTION_DELAY_PER_FILE;
     timer_start(net->loop, &net->collector, deadline_after(delay));
 }
+
+void save_rights(struct saver *saver, const struct rights *rights)
+{
+    save_number(saver, rights ? rights->count : 0);
+    for (size_t i = 0; rights && i < rights->count; i++)
+        save_file(saver, rights->files[i]);
+}
+
+struct rights *restore_rights(struct restorer *restorer)
+{
+    size_t count = restore_count(restorer, MAX_RIGHTS);
+    if (!count)
+        return NULL;
+    struct rights *rights = restore_alloc(restorer, sizeof *rights + count * sizeof(struct file *));
+    while (rights->count < count) {
+        struct file *file = file_get(restore_file(restorer));
+        take_off(restorer->net, file);
+        rights->files[rights->count++] = file;
+    }
+    return rights;
+}

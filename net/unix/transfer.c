@@ -59,7 +59,7 @@ static void peer_has_room(struct waiter *waiter, unsigned events)
     socket_wake(&CONTAINER_OF(waiter, struct unix_socket, peer_waiter)->socket, WRITABLE);
 }
 
-static void watch_peer(struct unix_socket *self)
+void unix_watch_peer(struct unix_socket *self)
 {
     wait_queue_remove(&self->peer_waiter);
     self->peer_waiter = (struct waiter){.events = POLLOUT, .woken = peer_has_room};
@@ -71,7 +71,7 @@ bool unix_writable(struct unix_socket *self)
     if (!self->peer || !crowded(self, self->peer))
         return mostly_drained(self);
     if (!list_linked(&self->peer_waiter.link))
-        watch_peer(self);
+        unix_watch_peer(self);
     return false;
 }
 
@@ -204,7 +204,7 @@ static long send_datagram(struct unix_socket *self, struct message *message, str
             return (long)size;
         }
         if (self->peer == unix_of(receiver))
-            watch_peer(self);
+            unix_watch_peer(self);
         TRY(patience_wait(&patience, &unix_of(receiver)->room, POLLOUT));
     }
 }

@@ -191,10 +191,10 @@ static void close_unix(struct socket *socket)
     rights_collect_soon(socket->net);
 }
 
-#define COMMON_OPS                                                                               \
-    .size = sizeof(struct unix_socket), .bind = unix_bind, .name = name_unix, .send = unix_send, \
-    .receive = unix_receive, .poll = poll_unix, .close = close_unix, .shutdown = shutdown_unix,  \
-    .summarise = summarise_unix, .count = count_unix
+#define COMMON_OPS                                                                                    \
+    .size = sizeof(struct unix_socket), .record = &unix_record, .bind = unix_bind, .name = name_unix, \
+    .send = unix_send, .receive = unix_receive, .poll = poll_unix, .close = close_unix,               \
+    .shutdown = shutdown_unix, .summarise = summarise_unix, .count = count_unix
 
 static const struct socket_ops datagram_ops = {COMMON_OPS, .connect = connect_datagram};
 static const struct socket_ops connection_ops = {COMMON_OPS, .connect = connect_to_listener,

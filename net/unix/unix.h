@@ -49,6 +49,10 @@ int unix_check_address(const struct socket_address *address);
 int unix_bind(struct socket *socket, const struct address_request *request);
 void unix_unbind(struct unix_socket *self);
 
+/* Files it under the name that it has. `inode` is the socket file's, or 0 for an abstract name. */
+int unix_bind_again(struct unix_socket *self, uint64_t inode);
+uint64_t unix_bound_inode(const struct unix_socket *self);
+
 /* A socket that passes credentials gets a name before it first connects or sends a datagram. */
 int unix_bind_if_needed(struct unix_socket *self);
 
@@ -60,3 +64,9 @@ long unix_send(struct socket *socket, struct message *message);
 long unix_receive(struct socket *socket, struct message *message);
 bool unix_writable(struct unix_socket *self);
 void unix_discard_received(struct unix_socket *self);
+
+/* It is woken when its peer next has room. */
+void unix_watch_peer(struct unix_socket *self);
+
+/* record.c */
+extern const struct socket_record unix_record;

@@ -1,5 +1,6 @@
 #include "sentry/snapshot/snapshot.h"
 
+#include "net/net.h"
 #include "sentry/memory/record.h"
 
 #include <stdio.h>
@@ -24,6 +25,7 @@ static void save_files(struct saver *saver, struct kernel *kernel)
 static void save_processes(struct saver *saver, struct kernel *kernel)
 {
     save_object(saver, &machine_kind, kernel);
+    net_save(saver, kernel->net);
 }
 
 int snapshot_save(struct kernel *kernel, int fd, enum snapshot_part last,

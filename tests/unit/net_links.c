@@ -470,3 +470,61 @@ TEST(a_splice_that_falls_short_is_a_reset)
     finish();
 }
 END_TEST
+
+/* The guest's socket as a restore brings it back, in a network that has no broker. */
+static struct socket *restore_guest(struct network *copy, int fd)
+{
+    network_open(copy);
+    network_restore(copy, network_save(network));
+    loop_run_timers(&copy->loop, monotonic_now());
+    return network_socket(copy, fd);
+}
+
+TEST(a_restored_link_is_reset_after_what_had_come_and_the_original_goes_on)
+{
+    splice_twice(sizeof large);
+    static struct network copy;
+    struct socket *restored = restore_guest(&copy, 0);
+    ck_assert_int_eq(guest_receive(&copy, restored, large, sizeof large), sizeof large);
+    check_pattern(large, sizeof large, 0);
+    ck_assert_int_eq(guest_receive(&copy, restored, large, 1), -ECONNRESET);
+    struct in6_addr address = address_from_ipv4(stand_in);
+    ck_assert_str_eq(stand_in_name(copy.net, &address), "site.test");
+    ck_assert(list_empty(&copy.net->far_ends));
+    network_close(&copy);
+
+    ck_assert_int_eq(receive_large(sizeof large, 0), sizeof large);
+    check_pattern(large, sizeof large, 0);
+    guest_send(network, guest, "on", 2);
+    hear_data("on");
+    fake_broker_close(&broker);
+}
+END_TEST
+
+TEST(a_restored_dial_is_reset)
+{
+    dial(AF_INET);
+    static struct network copy;
+    ck_assert_int_eq(guest_connect(&copy, restore_guest(&copy, 0), stand_in, PORT), -ECONNRESET);
+    network_close(&copy);
+    fake_broker_close(&broker);
+}
+END_TEST
+
+TEST(restored_arrivals_are_reset_or_give_up_waiting)
+{
+    fake_broker_open(&broker);
+    serve(AF_INET);
+    fake_broker_arrive(&broker, PORT);
+    fake_broker_arrive(&broker, PORT);
+    fake_broker_settle(&broker);
+    static struct network copy;
+    struct socket *listener = restore_guest(&copy, 0), *connection = NULL;
+    ck_assert_int_eq(socket_await_connection(listener, &copy.fake.caller, &connection), 0);
+    ck_assert_int_eq(guest_receive(&copy, connection, buffer, 1), -ECONNRESET);
+    socket_accept(listener, connection);
+    ck_assert_uint_eq(listener->backlog_count, 0);
+    network_close(&copy);
+    fake_broker_close(&broker);
+}
+END_TEST

@@ -134,3 +134,19 @@ TEST(a_full_table_fails_new_names_and_keeps_the_old)
     fake_broker_close(&broker);
 }
 END_TEST
+
+TEST(a_connection_goes_on_after_a_restore_with_half_a_query_sent)
+{
+    start(SOCK_STREAM);
+    SEND("\0\x1b" QUERY);
+    int snapshot = network_save(network);
+    fake_broker_close(&broker);
+    fake_broker_open(&broker);
+    network_restore(network, snapshot);
+    guest = network_socket(network, 0);
+    fake_broker_answer(&broker, 0, -1);
+    SEND(SITE A);
+    EXPECT("\0\x2b" SITE_ADDRESS);
+    fake_broker_close(&broker);
+}
+END_TEST

@@ -1,8 +1,15 @@
-/* Seeded random calls on a few local sockets, with memory often short. Nothing may crash or be left over. */
+/* Seeded random calls on a few local sockets, with memory often short. Nothing may crash or be left over, and
+ * a trip through a snapshot may change no result. */
+#include "net/unix/rights.h"
 #include "tests/support/test.h"
 #include "tests/unit/support/network.h"
 
+#include <linux/sockios.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 enum { ROUNDS = 600, STEPS = 1500, SOCKETS = 8 };
 
@@ -11,6 +18,19 @@ static unsigned seed;
 static int family, type;
 static char buffer[70000];
 static unsigned long received;
+
+static uint64_t history; /* a hash of every result so far */
+
+static void note_bytes(const void *bytes, size_t size)
+{
+    history = XXH64(bytes, size, history);
+}
+
+static long note(long result)
+{
+    note_bytes(&result, sizeof result);
+    return result;
+}
 
 static int pick(int count)
 {
@@ -44,13 +64,19 @@ static void transfer(struct socket *socket)
     if (pick(2)) {
         if (!pick(3))
             message.address = some_address().address;
-        socket_send(socket, &message);
+        memset(buffer, pick(256), 3000);
+        note(socket_send(socket, &message));
         return;
     }
-    char control[64];
+    char control[64] = {0};
     message.control_out = ADDRESS_OF(control);
     message.control_size = (size_t)pick(sizeof control);
-    received += socket_receive(socket, &message) > 0;
+    long size = note(socket_receive(socket, &message));
+    received += size > 0;
+    note_bytes(buffer, (size_t)MAX(size, 0));
+    note_bytes(control, sizeof control);
+    note_bytes(&message.address.storage, message.address.size);
+    note(message.result_flags);
 }
 
 static void configure(struct socket *socket)
@@ -60,13 +86,13 @@ static void configure(struct socket *socket)
         ONE_OF(SO_REUSEADDR, SO_REUSEPORT, SO_LINGER, SO_OOBINLINE, SO_PASSCRED, SO_SNDBUF, SO_RCVBUF);
     if (!pick(8))
         option = (struct option){SOL_IP, IP_RECVERR, sizeof(int), .number = 1};
-    socket_set_option(socket, &option);
+    note(socket_set_option(socket, &option));
 }
 
 static void accept_one(struct socket *listener)
 {
     struct socket *connection = NULL;
-    if (socket_await_connection(listener, &network.fake.caller, &connection) < 0)
+    if (note(socket_await_connection(listener, &network.fake.caller, &connection)) < 0)
         return;
     if (fd_install(network.files, &connection->file, false, 0, SOCKETS) < 0)
         fd_replace(network.files, pick(SOCKETS), &connection->file, false);
@@ -78,31 +104,32 @@ static void act(struct socket *socket, int fd)
     struct address_request request = some_address();
     int action = pick(24);
     if (action < 2)
-        socket->ops->bind(socket, &request);
+        note(socket->ops->bind(socket, &request));
     else if (action < 4)
-        socket_listen(socket, &network.fake.caller, pick(2));
+        note(socket_listen(socket, &network.fake.caller, pick(2)));
     else if (action < 7)
-        socket->ops->connect(socket, &request);
+        note(socket->ops->connect(socket, &request));
     else if (action < 9)
         accept_one(socket);
     else if (action < 11)
         configure(socket);
     else if (action < 13)
-        network_pass(&network, socket, pick(SOCKETS));
+        note(network_pass(&network, socket, pick(SOCKETS)));
     else if (action == 13)
         fd_close(network.files, fd);
     else if (action == 14 && socket->ops->shutdown)
-        socket->ops->shutdown(socket, pick(3));
+        note(socket->ops->shutdown(socket, pick(3)));
     else
         transfer(socket);
-    socket->ops->poll(socket);
+    note(socket->ops->poll(socket));
 }
 
 static void step(void)
 {
-    network.ledger.limit = pick(20) ? GIB : network.ledger.charged;
-    if (!pick(100))
-        loop_run_timers(&network.loop, deadline_after(pick(200) * SECOND));
+    if (!pick(100)) {
+        loop_run_timers(&network.loop, deadline_after(ONE_OF(20, 90, 1000) * SECOND));
+        rights_collect(network.net);
+    }
     int fd = pick(SOCKETS);
     AUTO_FILE file = fd_get(network.files, fd);
     struct socket *fresh = NULL;
@@ -112,19 +139,72 @@ static void step(void)
         network_install(&network, fresh);
 }
 
+static void start_round(unsigned round)
+{
+    seed = round;
+    history = 0;
+    memset(buffer, 0, sizeof buffer);
+    family = ONE_OF(AF_UNIX, AF_INET, AF_INET6);
+    type = ONE_OF(SOCK_STREAM, SOCK_DGRAM, family == AF_UNIX ? SOCK_SEQPACKET : SOCK_STREAM);
+    network_open(&network);
+    network.net->next_port = network.net->next_autobind = round;
+}
+
 TEST(random_calls_leave_nothing_behind)
 {
     for (unsigned round = 0; round < ROUNDS; round++) {
-        seed = round;
-        family = ONE_OF(AF_UNIX, AF_INET, AF_INET6);
-        type = ONE_OF(SOCK_STREAM, SOCK_DGRAM, family == AF_UNIX ? SOCK_SEQPACKET : SOCK_STREAM);
-        network_open(&network);
-        for (int i = 0; i < STEPS; i++)
+        start_round(round);
+        for (int i = 0; i < STEPS; i++) {
+            network.ledger.limit = pick(20) ? GIB : network.ledger.charged;
             step();
+        }
         ck_assert_uint_eq(network.denials, 0);
         network_close(&network);
     }
     ck_assert_uint_gt(received, ROUNDS);
+}
+END_TEST
+
+static void note_socket(void *state, const struct socket_summary *socket)
+{
+    long numbers[] = {socket->state,        (long)socket->inode, (long)socket->unsent,
+                      (long)socket->unread, socket->local_port,  socket->remote_port};
+    note_bytes(numbers, sizeof numbers);
+    if (socket->name)
+        note_bytes(socket->name, socket->name_length);
+}
+
+static uint64_t observed_step(void)
+{
+    step();
+    net_walk(network.net, note_socket, NULL);
+    for (int fd = 0; fd < SOCKETS; fd++) {
+        struct socket *socket = network_socket(&network, fd);
+        if (socket)
+            note(socket->ops->count(socket, SIOCOUTQ));
+    }
+    return history;
+}
+
+TEST(a_trip_through_a_snapshot_changes_no_result)
+{
+    enum { STEPS_PER_TRIP = 23 };
+    static uint64_t expected[STEPS];
+    for (unsigned round = 0; round < ROUNDS / 4; round++) {
+        start_round(round);
+        for (int i = 0; i < STEPS; i++)
+            expected[i] = observed_step();
+        network_close(&network);
+
+        start_round(round);
+        for (int i = 0; i < STEPS; i++) {
+            if (i % STEPS_PER_TRIP == 0)
+                network_round_trip(&network);
+            if (observed_step() != expected[i])
+                ck_abort_msg("round %u differs at step %d", round, i);
+        }
+        network_close(&network);
+    }
 }
 END_TEST
 

@@ -29,3 +29,12 @@ struct message network_message(struct network *network, void *buffer, size_t siz
 
 /* Sends one byte, with the descriptor `passed`. */
 long network_pass(struct network *network, struct socket *socket, int passed);
+
+/* Saves the network and `files`, and gives the snapshot's descriptor. */
+int network_save(struct network *network);
+
+/* Into a network that has just been opened. It closes the snapshot. */
+void network_restore(struct network *network, int snapshot);
+
+/* Saves it, closes it, and brings it back. */
+void network_round_trip(struct network *network);
