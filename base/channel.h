@@ -6,7 +6,7 @@
 
 enum {
     CHANNEL_CONTROL = 3,   /* the configuration in; events, output files and the outcome out */
-    CHANNEL_FILES = 4,     /* requests for exposed host files, one at a time */
+    CHANNEL_FILES = 4,     /* requests for exposed host files; see base/view_message.h */
     CHANNEL_PROCESSES = 5, /* see base/introduction.h */
     CHANNEL_STREAMS = 6,   /* standard input, output and error */
     CHANNEL_NETWORK = 7,   /* requests to look up and dial names, one at a time; see base/egress.h */
@@ -16,7 +16,7 @@ enum {
     CHANNEL_COUNT = CHANNEL_END - CHANNEL_FIRST,
 };
 
-enum { CHANNEL_MAX_FDS = 8 };
+enum { CHANNEL_MAX_FDS = 32 };
 
 struct channel_fds {
     int fds[CHANNEL_MAX_FDS];

@@ -10,6 +10,10 @@ enum view_operation {
     VIEW_LOOKUP, /* one entry, with no name */
     VIEW_OPEN,   /* the same, with a read-only descriptor if it is a regular file */
     VIEW_LIST,   /* a folder's entries from the cursor on */
+
+    /* As VIEW_OPEN, for up to CHANNEL_MAX_FDS paths that lie end to end. The answer stops short, with no error, at
+     * the first that gives no descriptor. */
+    VIEW_OPEN_MANY,
 };
 
 /* Zeroed, it is the start of a folder. */
@@ -18,7 +22,7 @@ struct view_cursor {
     int64_t offset;  /* in the host's folder */
 };
 
-/* It is sent up to the path's NUL, inclusive. */
+/* It is sent up to the last path's NUL, inclusive. */
 struct view_request {
     uint64_t operation;
     struct view_cursor cursor;

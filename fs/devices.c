@@ -3,6 +3,7 @@
 #include "base/scope.h"
 #include "fs/terminal/devices.h"
 #include "fs/tree/names.h"
+#include "fs/tree/record.h"
 
 #include <string.h>
 #include <sys/random.h>
@@ -105,7 +106,7 @@ static void unmap_zeros(struct file *file, const struct backing *backing)
 #define DEVICE_OPS(...)                                                                               \
     .ops = &(const struct file_ops)                                                                   \
     {                                                                                                 \
-        .seekable = true, .seek = seek_nowhere, .stat = tree_file_stat, .release = tree_file_release, \
+        .kind = &open_device_kind, .seekable = true, .seek = seek_nowhere, .stat = tree_file_stat, .release = tree_file_release, \
         __VA_ARGS__                                                                                   \
     }
 
@@ -140,14 +141,15 @@ static int stat_device(struct inode *inode, struct stat *stat)
     return 0;
 }
 
+static const struct inode_ops node_ops = {.open = open_device, .stat = stat_device};
+
 int fs_create_device(const struct path_request *request, const char *name)
 {
-    static const struct inode_ops ops = {.open = open_device, .stat = stat_device};
     for (const struct device *device = devices; device < devices + COUNT_OF(devices); device++) {
         if (strcmp(device->name, name) != 0)
             continue;
         struct device_node *node =
-            inode_create(request->context->fs, sizeof *node, &ops, S_IFCHR | DEFFILEMODE);
+            inode_create(request->context->fs, sizeof *node, &node_ops, S_IFCHR | DEFFILEMODE);
         if (!node)
             return -ENOSPC;
         node->device = device;
@@ -155,3 +157,13 @@ int fs_create_device(const struct path_request *request, const char *name)
     }
     return -ENODEV;
 }
+
+static void *restore_open_device(struct restorer *restorer)
+{
+    struct dentry *dentry = restore_dentry(restorer);
+    restore_require(restorer, dentry->inode->ops == &node_ops && device_of(dentry->inode)->ops);
+    return restore_by_opening(restorer, dentry);
+}
+
+const struct object_kind open_device_kind = {
+    .tag = "odev", .family = &file_family, .save = save_tree_file, .restore = restore_open_device};

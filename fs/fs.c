@@ -1,6 +1,7 @@
 #include "base/scope.h"
 #include "base/view_message.h"
 #include "fs/host/layer.h"
+#include "fs/record.h"
 #include "fs/terminal/devices.h"
 #include "fs/tree/folder.h"
 
@@ -34,6 +35,15 @@ int fs_create(struct ledger *ledger, struct loop *loop, int channel, struct fs *
     return result;
 }
 
+void fs_mark_built(struct fs *fs)
+{
+    for (struct dentry *dentry = fs->root; dentry; dentry = folder_walk_next(dentry)) {
+        dentry->native = true;
+        dentry->inode->altered = false;
+    }
+    fs->host_changes = 0;
+}
+
 void fs_destroy(struct fs *fs)
 {
     terminals_destroy(fs);
@@ -48,4 +58,9 @@ void fs_destroy(struct fs *fs)
 uint64_t fs_next_inode_number(struct fs *fs)
 {
     return ++fs->last_inode_number;
+}
+
+uint64_t fs_host_changes(const struct fs *fs)
+{
+    return fs->host_changes;
 }

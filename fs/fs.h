@@ -12,6 +12,9 @@ struct fs_context;
 /* Makes an empty tree. `channel` reaches the broker's file service; with -1 no host file is shown. */
 int fs_create(struct ledger *ledger, struct loop *loop, int channel, struct fs **created);
 
+/* Says that the tree now has what every sandbox starts with, which a snapshot leaves out. */
+void fs_mark_built(struct fs *fs);
+
 /* Every file and context has been released. */
 void fs_destroy(struct fs *fs);
 

@@ -44,6 +44,9 @@ struct synthetic_ops {
     int (*list)(const struct synthetic_node *folder, struct caller *caller, int64_t from,
                 struct synthetic_listing *listing);
 
+    /* Folders, for a restore: as `lookup`, whether or not the node's subject exists. */
+    int (*recall)(const struct synthetic_node *folder, const char *name, struct synthetic_node *found);
+
     /* A file's whole contents, made at the first read and at each read from offset 0; or a link's target. */
     int (*generate)(const struct synthetic_node *node, struct caller *caller, struct synthetic_text *text);
 

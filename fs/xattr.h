@@ -5,6 +5,8 @@
 #include "fs/fs.h"
 
 struct inode;
+struct restorer;
+struct saver;
 
 /* `value` is what the guest gave. `flags`: XATTR_CREATE, XATTR_REPLACE. */
 int xattr_set(struct dentry *dentry, struct caller *caller, const char *name, const void *value, size_t size,
@@ -17,3 +19,6 @@ long xattr_get(struct dentry *dentry, struct caller *caller, const char *name, g
 long xattr_list(struct dentry *dentry, struct caller *caller, guest_addr out, size_t capacity);
 
 void xattr_release_all(struct inode *inode);
+
+void xattr_save_all(struct saver *saver, const struct inode *inode);
+void xattr_restore_all(struct restorer *restorer, struct inode *inode);

@@ -28,6 +28,7 @@ int kernel_build(struct kernel *kernel)
     kernel->jobs = process_job_control;
     TRY(rootfs_build(kernel, &root));
     TRY(procfs_mount(kernel, &root));
+    fs_mark_built(kernel->fs);
 
     struct file *streams[3];
     TRY(session_prepare(kernel, streams));

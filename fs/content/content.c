@@ -36,9 +36,13 @@ int content_move(struct content *content, struct content fresh, uint64_t size)
 {
     /* A heap page costs more than a memfd's, so in this direction each step frees room for the next. */
     bool drain = content->ops == &heap_content_ops;
+    /* The copy takes over the charge for stored pages, so they need not fit twice either. */
+    uint64_t credit = content->ops == &stored_content_ops ? content->stored.charged : 0;
+    ledger_uncharge(content->fs->ledger, credit);
     int result = fresh.ops->resize(&fresh, size);
     if (!result)
         result = transfer(content, &fresh, MIN(size, content->size), drain);
+    ledger_force_charge(content->fs->ledger, credit);
     if (!result) {
         content->ops->release(content);
         *content = fresh;

@@ -1,18 +1,21 @@
-/* The bytes of a regular file, in one of three stores:
+/* The bytes of a regular file, in one of four stores:
  *
  *   host   an exposed file, read-only and free of charge
+ *   stored pages in the snapshot that the sandbox woke from, read-only
  *   heap   pages in the sentry's memory, where writes go
  *   memfd  pages that the host can map into guests too
  *
- * A content is a plain value that can be moved. What the two writable stores hold is charged. */
+ * A content is a plain value that can be moved. All but the host's are charged. */
 #pragma once
 
 #include "fs/tree/state.h"
 
 struct content;
 struct host_file;
+struct restorer;
+struct saver;
 
-/* Offsets and sizes stay within INT64_MAX. The operations that write are NULL for the host's store. */
+/* Offsets and sizes stay within INT64_MAX. The operations that write are NULL for a read-only store. */
 struct content_ops {
     /* The range lies within the size. */
     long (*read)(struct content *content, void *to, size_t size, uint64_t offset);
@@ -40,6 +43,12 @@ struct content {
         struct host_file *host; /* borrowed */
         struct tree pages;
         struct {
+            int fd; /* borrowed */
+            struct stored_run *runs;
+            size_t count;
+            uint64_t charged;
+        } stored;
+        struct {
             int fd;
             uint64_t data, charged; /* its pages, and those with the host's index of them */
             uint64_t reach;         /* no page lies beyond this offset */
@@ -47,7 +56,7 @@ struct content {
     };
 };
 
-extern const struct content_ops host_content_ops, heap_content_ops, memfd_content_ops;
+extern const struct content_ops host_content_ops, stored_content_ops, heap_content_ops, memfd_content_ops;
 
 struct content heap_content(struct fs *fs);
 int memfd_content(struct fs *fs, struct content *content);
@@ -61,3 +70,9 @@ int memfd_content_allocate(struct content *content, uint64_t offset, uint64_t en
 /* Moves the first `size` bytes to `fresh`, an empty content, which then takes the old one's place. It
  * consumes `fresh` either way, and uses the bounce buffer. */
 int content_move(struct content *content, struct content fresh, uint64_t size);
+
+/* Writes all but the holes. It uses the bounce buffer. */
+void content_save(struct saver *saver, struct content *content);
+
+/* Gives a stored content, and reads none of its pages. */
+struct content content_restore(struct restorer *restorer);

@@ -1,6 +1,7 @@
 /* The sentry's end of CHANNEL_FILES. Each request waits for its answer, and no other task runs meanwhile. */
 #pragma once
 
+#include "base/channel.h"
 #include "base/view_message.h"
 #include "fs/tree/state.h"
 
@@ -15,6 +16,13 @@ struct host_answer {
 /* -EIO if the broker has gone. */
 int host_ask(struct fs *fs, enum view_operation operation, const char *path, struct view_cursor cursor,
              struct host_answer *answer);
+
+/* Asks for as many of these files as fit in one request, and gives that number. It does not wait: each such
+ * request is paired with one host_receive_files, in order, before anything else is asked. */
+long host_request_files(struct fs *fs, const char *const *paths, size_t count);
+
+/* The answer has an entry for each descriptor, and those are for the first of the paths. */
+int host_receive_files(struct fs *fs, struct host_answer *answer, struct channel_fds *fds);
 
 /* NULL after the last. */
 const struct view_entry *host_answer_next(struct host_answer *answer);

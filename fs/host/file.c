@@ -7,13 +7,14 @@
 
 enum { MAX_IDLE_FILES = 32 };
 
-struct host_file *host_file_create(struct fs *fs, const char *origin)
+struct host_file *host_file_create(struct inode *inode, const char *origin)
 {
+    struct fs *fs = inode->fs;
     size_t size = strlen(origin) + 1;
     struct host_file *file = ledger_alloc_raw(fs->ledger, sizeof *file + size);
     if (!file)
         return NULL;
-    *file = (struct host_file){.fs = fs, .fd = -1};
+    *file = (struct host_file){.fs = fs, .fd = -1, .inode = inode};
     memcpy(file->origin, origin, size);
     return file;
 }
@@ -47,10 +48,24 @@ void host_file_destroy(struct host_file *file)
     ledger_free(file->fs->ledger, file);
 }
 
-void host_file_adopt(struct host_file *file, int fd)
+void host_file_adopt(struct host_file *file, int fd, const struct view_entry *entry)
 {
     file->fd = fd;
+    file->stamp = (struct host_stamp){entry->size, entry->modified_seconds, entry->modified_nanoseconds};
+    file->stamped = true;
     become_idle(file);
+}
+
+void host_file_add_user(struct host_file *file)
+{
+    if (!file->users++)
+        list_append(&file->fs->used_host_files, &file->used_link);
+}
+
+void host_file_drop_user(struct host_file *file)
+{
+    if (!--file->users)
+        list_remove(&file->used_link);
 }
 
 /* Gives the file's size. */
@@ -61,7 +76,7 @@ static long fetch(struct host_file *file)
     const struct view_entry *entry = host_answer_next(&answer);
     if (answer.fd < 0)
         return S_ISREG(entry->mode) ? -ENFILE : -ESTALE;
-    host_file_adopt(file, answer.fd);
+    host_file_adopt(file, answer.fd, entry);
     return (long)entry->size;
 }
 

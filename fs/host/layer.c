@@ -15,17 +15,17 @@
  * a folder remembers. */
 enum { FOLDER_BYTES_PER_TRIP = 512, ONE_BLOCK = 4096, MAX_TRIPS = 256 };
 
-static int set_origin(struct folder *folder, const char *path, uint64_t trips)
+int host_set_origin(struct folder *folder, const char *path, unsigned trips)
 {
-    folder->from_host = true;
-    folder->trips_left = (unsigned)trips;
+    folder->partial = true;
+    folder->trips = folder->trips_left = MIN(trips, MAX_TRIPS);
     folder->origin = ledger_strdup(folder->inode.fs->ledger, path);
     return folder->origin ? 0 : -ENOMEM;
 }
 
 int host_attach_root(struct fs *fs)
 {
-    return set_origin(folder_of(fs->root), "/", 0);
+    return host_set_origin(folder_of(fs->root), "/", 0);
 }
 
 static struct inode *make_folder(struct fs *fs, const struct view_entry *entry, const char *path)
@@ -34,18 +34,13 @@ static struct inode *make_folder(struct fs *fs, const struct view_entry *entry, 
     uint64_t trips = entry->size <= ONE_BLOCK ? 1 : MIN(entry->size / FOLDER_BYTES_PER_TRIP, MAX_TRIPS);
     if (entry->flags & VIEW_ENTRY_MADE_UP)
         trips = 0;
-    return inode && !set_origin(CONTAINER_OF(inode, struct folder, inode), path, trips) ? TAKE(inode) : NULL;
+    return inode && !host_set_origin(CONTAINER_OF(inode, struct folder, inode), path, (unsigned)trips) ? TAKE(inode) : NULL;
 }
 
 static struct inode *make_file(struct fs *fs, const struct view_entry *entry, const char *path)
 {
     AUTO_INODE inode = regular_create(fs, entry->mode & ALLPERMS);
-    struct host_file *host = inode ? host_file_create(fs, path) : NULL;
-    if (!host)
-        return NULL;
-    regular_of(inode)->host = host;
-    regular_of(inode)->content = host_content(host, entry->size);
-    return TAKE(inode);
+    return inode && !regular_set_origin(regular_of(inode), path, entry->size) ? TAKE(inode) : NULL;
 }
 
 static struct inode *make_inode(struct fs *fs, const struct view_entry *entry, const char *path)
@@ -61,6 +56,7 @@ static struct inode *make_inode(struct fs *fs, const struct view_entry *entry, c
     if (entry->flags & VIEW_ENTRY_WRITABLE) {
         inode->uid = GUEST_UID;
         inode->gid = GUEST_GID;
+        inode->over_host = true;
     } else {
         inode->fixed = !(entry->flags & VIEW_ENTRY_MADE_UP);
     }
@@ -75,6 +71,21 @@ static int join(char path[PATH_MAX], const char *folder, struct name name)
     char *end = mempcpy(path, folder, length);
     *end++ = '/';
     *(char *)mempcpy(end, name.text, name.length) = '\0';
+    return 0;
+}
+
+/* The host may have lost a whole folder since a snapshot was taken. What the guest put there stays. */
+static bool has_gone(int result)
+{
+    return result == -ENOENT || result == -ENOTDIR;
+}
+
+static int add_native(struct dentry *folder, struct name name, struct inode *inode)
+{
+    struct dentry *dentry = inode ? folder_add(folder, name, inode) : NULL;
+    if (!dentry)
+        return -ENOMEM;
+    dentry->native = true;
     return 0;
 }
 
@@ -94,17 +105,17 @@ int host_fetch(struct dentry *dentry, const struct lookup *lookup)
     /* A listing would not have saved a trip that brings a descriptor. */
     if (fd < 0 && folder->trips_left)
         folder->trips_left--;
-    if (result == -ENOENT) {
+    if (has_gone(result)) {
         folder_add(dentry, lookup->name, NULL);
         return 0;
     }
     TRY(result);
 
-    AUTO_INODE inode = make_inode(dentry->fs, host_answer_next(&answer), path);
-    if (!inode || !folder_add(dentry, lookup->name, inode))
-        return -ENOMEM;
+    const struct view_entry *entry = host_answer_next(&answer);
+    AUTO_INODE inode = make_inode(dentry->fs, entry, path);
+    TRY(add_native(dentry, lookup->name, inode));
     if (fd >= 0)
-        host_file_adopt(regular_of(inode)->host, take_fd(&fd));
+        host_file_adopt(regular_of(inode)->host, take_fd(&fd), entry);
     return 0;
 }
 
@@ -117,17 +128,20 @@ static int add_listed(struct dentry *dentry, const struct view_entry *entry)
     if (folder_find(folder, name) || join(path, folder->origin, name))
         return 0;
     AUTO_INODE inode = make_inode(dentry->fs, entry, path);
-    return inode && folder_add(dentry, name, inode) ? 0 : -ENOMEM;
+    return add_native(dentry, name, inode);
 }
 
 int host_complete(struct dentry *dentry)
 {
     struct folder *folder = folder_of(dentry);
-    if (!folder->origin)
+    if (!folder->partial)
         return 0;
     struct host_answer answer = {.more = true};
     while (answer.more) {
-        TRY(host_ask(dentry->fs, VIEW_LIST, folder->origin, answer.cursor, &answer));
+        int result = host_ask(dentry->fs, VIEW_LIST, folder->origin, answer.cursor, &answer);
+        if (has_gone(result))
+            break;
+        TRY(result);
         for (const struct view_entry *entry; (entry = host_answer_next(&answer));)
             TRY(add_listed(dentry, entry));
     }
@@ -135,6 +149,6 @@ int host_complete(struct dentry *dentry)
         if (!child->inode)
             folder_detach(child);
     }
-    ledger_free(dentry->fs->ledger, TAKE(folder->origin));
+    folder->partial = false;
     return 0;
 }

@@ -3,10 +3,13 @@
  * so survives being renamed. */
 #pragma once
 
-#include "fs/tree/dentry.h"
+#include "fs/tree/folder.h"
 
 /* Makes the root show the view. It asks the broker nothing yet. */
 int host_attach_root(struct fs *fs);
+
+/* Makes a new folder a partial one, for this path in the view. */
+int host_set_origin(struct folder *folder, const char *path, unsigned trips);
 
 /* Settles one name that a partial folder does not have in memory. */
 int host_fetch(struct dentry *dentry, const struct lookup *lookup);

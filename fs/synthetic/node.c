@@ -1,6 +1,7 @@
 #include "fs/synthetic/node.h"
 
 #include "fs/tree/folder.h"
+#include "fs/tree/record.h"
 #include "fs/tree/special.h"
 #include "fs/tree/walk.h"
 
@@ -46,7 +47,7 @@ static int stat_node(struct inode *inode, struct stat *stat)
 
 static int look_up(struct dentry *folder, const struct lookup *lookup, struct dentry **found);
 
-static const struct inode_ops node_ops = {
+const struct inode_ops synthetic_inode_ops = {.dentry_kind = &generated_kind,
     .open = synthetic_open, .stat = stat_node, .lookup = look_up, .jump = jump};
 
 static int make_link(struct fs *fs, const struct synthetic_node *node, struct caller *caller,
@@ -65,7 +66,7 @@ static int make_link(struct fs *fs, const struct synthetic_node *node, struct ca
 static mode_t mode_of(const struct synthetic_node *node, struct caller *caller)
 {
     AUTO_FILE file = NULL;
-    if (node->mode != (S_IFLNK | S_IRWXU) || !node->ops->jump || node->ops->jump(node, caller, &file))
+    if (!caller || node->mode != (S_IFLNK | S_IRWXU) || !node->ops->jump || node->ops->jump(node, caller, &file))
         return node->mode;
     return S_IFLNK | (file_readable(file) ? S_IRUSR | S_IXUSR : 0) |
            (file_writable(file) ? S_IWUSR | S_IXUSR : 0);
@@ -78,10 +79,10 @@ static int make_inode(struct fs *fs, const struct synthetic_node *node, struct c
     if (S_ISLNK(node->mode) && !node->ops->jump)
         TRY(make_link(fs, node, caller, &inode));
     else
-        inode = inode_create(fs, sizeof(struct synthetic_inode), &node_ops, mode_of(node, caller));
+        inode = inode_create(fs, sizeof(struct synthetic_inode), &synthetic_inode_ops, mode_of(node, caller));
     if (!inode)
         return -ENOMEM;
-    if (inode->ops == &node_ops)
+    if (inode->ops == &synthetic_inode_ops)
         CONTAINER_OF(inode, struct synthetic_inode, inode)->node = *node;
     inode->number = synthetic_inode_number(node);
     inode->uid = inode->gid = node->uid;
@@ -91,13 +92,27 @@ static int make_inode(struct fs *fs, const struct synthetic_node *node, struct c
     return 0;
 }
 
+static struct synthetic_node child_of(const struct synthetic_node *parent)
+{
+    struct synthetic_node node = {.owner = parent->owner};
+    memcpy(node.ids, parent->ids, sizeof node.ids);
+    return node;
+}
+
+int synthetic_recall(struct inode *folder, const char *name, struct inode **inode)
+{
+    const struct synthetic_node *parent = synthetic_node_of(folder);
+    struct synthetic_node node = child_of(parent);
+    TRY(parent->ops->recall ? parent->ops->recall(parent, name, &node) : -ENOENT);
+    return S_ISLNK(node.mode) && !node.ops->jump ? -ENOENT : make_inode(folder->fs, &node, NULL, inode);
+}
+
 static int look_up(struct dentry *folder, const struct lookup *lookup, struct dentry **found)
 {
     const struct synthetic_node *parent = synthetic_node_of(folder->inode);
     char name[NAME_MAX + 1];
     *(char *)mempcpy(name, lookup->name.text, lookup->name.length) = '\0';
-    struct synthetic_node node = {.owner = parent->owner};
-    memcpy(node.ids, parent->ids, sizeof node.ids);
+    struct synthetic_node node = child_of(parent);
     TRY(parent->ops->lookup ? parent->ops->lookup(parent, lookup->caller, name, &node) : -ENOENT);
 
     AUTO_INODE inode = NULL;

@@ -30,8 +30,8 @@ struct dentry *dentry_create(struct fs *fs, struct dentry *parent, struct name n
                               .inode = inode ? inode_get(inode) : NULL,
                               .name = copy,
                               .length = name.length};
-    if (inode)
-        inode->dentries++;
+    if (inode && !inode->dentries++)
+        inode->home = dentry;
     return dentry;
 }
 
@@ -41,7 +41,10 @@ void dentry_put(struct dentry *dentry)
         struct dentry *parent = dentry->parent;
         if (dentry->inode && !--dentry->inode->dentries && dentry->deleted)
             notify_inode(dentry->inode, IN_DELETE_SELF);
+        if (dentry->inode && dentry->inode->home == dentry)
+            dentry->inode->home = NULL;
         inode_put(dentry->inode);
+        ledger_free(dentry->fs->ledger, dentry->loss);
         ledger_free(dentry->fs->ledger, dentry->name);
         ledger_free(dentry->fs->ledger, dentry);
         dentry = parent;

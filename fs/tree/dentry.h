@@ -4,6 +4,12 @@
 
 #include "fs/tree/inode.h"
 
+/* A native name that a folder has lost, and must lose again after a restore. */
+struct lost_name {
+    struct list link;
+    char text[];
+};
+
 struct dentry {
     struct refcount refs;
     struct fs *fs;
@@ -12,6 +18,8 @@ struct dentry {
     char *name;
     size_t length;
     bool deleted;
+    bool native;            /* the host has this name here, or every sandbox starts with it */
+    struct lost_name *loss; /* set aside, so that taking a native name away cannot fail */
     struct tree_node by_name, by_position;
 };
 

@@ -2,6 +2,7 @@
 
 #include "fs/host/layer.h"
 #include "fs/notify/notify.h"
+#include "fs/tree/record.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -38,7 +39,7 @@ void folder_attach(struct dentry *dentry)
 {
     struct folder *folder = folder_of(dentry->parent);
     struct name name = {dentry->name, dentry->length};
-    struct dentry *miss = folder->origin ? folder_find(folder, name) : NULL;
+    struct dentry *miss = folder->partial ? folder_find(folder, name) : NULL;
     if (miss)
         folder_detach(miss);
     tree_insert(&folder->by_name, &dentry_get(dentry)->by_name, hash_of(dentry->fs, name));
@@ -56,7 +57,47 @@ void folder_detach(struct dentry *dentry)
         tree_remove(&folder->by_position, &dentry->by_position);
         folder->inode.links -= S_ISDIR(dentry->inode->mode);
     }
+    if (dentry->loss)
+        list_append(&folder->lost_names, &TAKE(dentry->loss)->link);
+    dentry->native = false;
     dentry_put(dentry);
+}
+
+struct lost_name *lost_name_create(struct fs *fs, struct name name)
+{
+    struct lost_name *lost = ledger_alloc(fs->ledger, sizeof *lost + name.length + 1);
+    if (lost)
+        memcpy(lost->text, name.text, name.length);
+    return lost;
+}
+
+int folder_prepare_loss(struct dentry *dentry)
+{
+    if (!dentry->native || dentry->loss)
+        return 0;
+    dentry->loss = lost_name_create(dentry->fs, (struct name){dentry->name, dentry->length});
+    return dentry->loss ? 0 : -ENOSPC;
+}
+
+uint64_t folder_rank(const struct dentry *dentry)
+{
+    return LAST_POSITION - dentry->by_position.key;
+}
+
+void folder_set_rank(struct dentry *dentry, uint64_t rank)
+{
+    struct tree *listing = &folder_of(dentry->parent)->by_position;
+    tree_remove(listing, &dentry->by_position);
+    tree_insert(listing, &dentry->by_position, LAST_POSITION - rank);
+}
+
+struct dentry *folder_walk_next(const struct dentry *dentry)
+{
+    const struct folder *folder = folder_of(dentry);
+    struct tree_node *node = folder ? tree_first(&folder->by_position) : NULL;
+    for (; !node && dentry->parent; dentry = dentry->parent)
+        node = tree_next(&dentry->by_position);
+    return TREE_ENTRY(node, struct dentry, by_position);
 }
 
 struct dentry *folder_add(struct dentry *folder, struct name name, struct inode *inode)
@@ -144,7 +185,7 @@ long folder_file_seek(struct file *file, int64_t offset, int whence)
 
 static int open_folder(struct dentry *dentry, struct caller *caller, int flags, struct file **file)
 {
-    static const struct file_ops ops = {.seekable = true,
+    static const struct file_ops ops = {.kind = &open_folder_kind, .seekable = true,
                                         .seek = folder_file_seek,
                                         .stat = tree_file_stat,
                                         .list = list,
@@ -157,7 +198,7 @@ static int look_up(struct dentry *dentry, const struct lookup *lookup, struct de
 {
     struct folder *folder = folder_of(dentry);
     struct dentry *child = folder_find(folder, lookup->name);
-    if (!child && folder->origin) {
+    if (!child && folder->partial) {
         TRY(host_fetch(dentry, lookup));
         child = folder_find(folder, lookup->name);
     }
@@ -172,19 +213,22 @@ static int stat_folder(struct inode *inode, struct stat *stat)
 {
     struct folder *folder = CONTAINER_OF(inode, struct folder, inode);
     stat->st_size =
-        (off_t)(folder->from_host ? PAGE_BYTES : (folder->by_position.count + 2) * BYTES_PER_NAME);
-    if (folder->from_host)
+        (off_t)(folder->origin ? PAGE_BYTES : (folder->by_position.count + 2) * BYTES_PER_NAME);
+    if (folder->origin)
         stat->st_nlink = MIN(inode->links, 1);
     return 0;
 }
 
 static void release(struct inode *inode)
 {
-    ledger_free(inode->fs->ledger, CONTAINER_OF(inode, struct folder, inode)->origin);
+    struct folder *folder = CONTAINER_OF(inode, struct folder, inode);
+    LIST_FOR_EACH(lost, &folder->lost_names, struct lost_name, link)
+        ledger_free(inode->fs->ledger, lost);
+    ledger_free(inode->fs->ledger, folder->origin);
 }
 
 static const struct inode_ops folder_ops = {
-    .open = open_folder, .stat = stat_folder, .lookup = look_up, .release = release};
+    .dentry_kind = &folder_kind, .open = open_folder, .stat = stat_folder, .lookup = look_up, .release = release};
 
 struct inode *folder_create(struct fs *fs, mode_t permissions)
 {

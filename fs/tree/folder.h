@@ -10,10 +10,11 @@ struct folder {
     struct inode inode;
     struct tree by_name, by_position;
     uint64_t insertions;
+    struct list lost_names;
 
-    bool from_host;
-    char *origin;        /* its path in the broker's view, while it is partial */
-    unsigned trips_left; /* single look-ups, before listing it whole is the better deal */
+    char *origin; /* its path in the broker's view; NULL unless it came from the host */
+    bool partial;
+    unsigned trips, trips_left; /* single look-ups, before listing it whole is the better deal */
 };
 
 /* NULL when memory is short. */
@@ -34,6 +35,19 @@ void folder_detach(struct dentry *dentry);
 /* Gives the inode a new name, and counts the link. A NULL inode records a miss. The result is borrowed, and
  * is NULL when memory is short. */
 struct dentry *folder_add(struct dentry *folder, struct name name, struct inode *inode);
+
+/* Call before the guest takes a name away, or moves it. 0 or -ENOSPC. */
+int folder_prepare_loss(struct dentry *dentry);
+
+/* NULL when memory is short. */
+struct lost_name *lost_name_create(struct fs *fs, struct name name);
+
+/* A name's rank is its folder's count of insertions when it came, and decides its position in a listing. */
+uint64_t folder_rank(const struct dentry *dentry);
+void folder_set_rank(struct dentry *dentry, uint64_t rank);
+
+/* Steps through every name that is in memory, from the root on, each folder before its contents. */
+struct dentry *folder_walk_next(const struct dentry *dentry);
 
 /* Takes a name away, and counts the loss. The parent is complete. */
 void folder_remove(struct dentry *dentry);

@@ -44,6 +44,7 @@ void inode_set_owner(struct inode *inode, const struct inode *folder, const stru
 {
     inode->uid = caller->uid;
     inode->gid = caller->gid;
+    inode->over_host = folder && folder->over_host;
     if (!folder || !(folder->mode & S_ISGID))
         return;
     inode->gid = folder->gid;
@@ -86,12 +87,15 @@ void inode_mark_accessed(struct inode *inode)
 
 void inode_mark_modified(struct inode *inode)
 {
-    inode->modified = inode->changed = now();
+    inode_mark_changed(inode);
+    inode->modified = inode->changed;
 }
 
 void inode_mark_changed(struct inode *inode)
 {
     inode->changed = now();
+    inode->altered = true;
+    inode->fs->host_changes += inode->over_host;
 }
 
 void inode_drop_privileges(struct inode *inode)

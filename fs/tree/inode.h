@@ -22,6 +22,10 @@ struct lookup {
 
 /* Each is optional. */
 struct inode_ops {
+    /* How a snapshot holds it: in a record of its own, or else in that of its only dentry. With neither, it is
+     * one that every sandbox has, and is found again by its name. See fs/tree/record.h. */
+    const struct object_kind *kind, *dentry_kind;
+
     /* Permissions have been checked. Unless the file already has a dentry or the inode `stands_in`, the
      * caller gives it this one. */
     int (*open)(struct dentry *dentry, struct caller *caller, int flags, struct file **file);
@@ -51,6 +55,9 @@ struct inode {
     bool linkable;     /* made by O_TMPFILE, and may still be given a name */
     bool fixed;        /* an exposed host file or a generated one: its name and attributes stay as they are */
     bool stands_in;    /* for an open file outside the tree */
+    bool altered;      /* by the guest, if it came from the host or was there from the start */
+    bool over_host;    /* the host's though the guest may change it, or made beneath such a folder */
+    struct dentry *home; /* borrowed: its first dentry, while that lasts */
     struct timespec accessed, modified, changed, born;
     struct tree xattrs;
     struct list watches; /* inotify's */

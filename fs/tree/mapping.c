@@ -2,6 +2,8 @@
 #include "fs/host/file.h"
 #include "fs/tree/regular.h"
 
+#include <fcntl.h>
+
 /* Each memfd costs the sentry a descriptor, so small ones that have long been idle go back to the heap.
  * The ledger bounds the number of large ones. */
 enum { MAX_IDLE_MEMFDS = 128, SMALL_FILE_BYTES = 1 * MIB };
@@ -57,14 +59,15 @@ void regular_notice_stores(struct regular *regular)
 int regular_map(struct file *file, bool shared, bool writable, struct backing *backing)
 {
     struct regular *regular = regular_of_file(file);
-    if (shared && writable && regular_write_sealed(regular))
+    bool sealed = regular->restoring && writable ? regular->seals & F_SEAL_WRITE : regular_write_sealed(regular);
+    if (shared && writable && sealed)
         return -EPERM;
     *backing = (struct backing){.object = regular,
-                                .may_write = shared && file_writable(file) && !regular_write_sealed(regular)};
+                                .may_write = shared && file_writable(file) && !sealed};
     inode_mark_accessed(&regular->inode);
 
     /* A shared mapping has to see later writes, so a file that the guest can change is copied up first. */
-    if (regular->content.ops == &host_content_ops && (!shared || regular->inode.fixed)) {
+    if (regular->content.ops == &host_content_ops && (!shared || (regular->inode.fixed && !backing->may_write))) {
         backing->fd = TRY(host_file_pin(regular->host));
         return 0;
     }
@@ -78,6 +81,7 @@ int regular_map(struct file *file, bool shared, bool writable, struct backing *b
     if (backing->may_write && !regular->writable_mappings)
         regular->last_store = memfd_content_modified(&regular->content);
     regular->writable_mappings += backing->may_write;
+    regular->inode.altered |= backing->may_write;
     backing->fd = regular->content.memfd.fd;
     return 0;
 }

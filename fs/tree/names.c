@@ -28,7 +28,8 @@ int names_permit_removal(struct dentry *victim, const struct caller *caller, boo
     /* As for a mount point. */
     if (victim->inode->fixed)
         return -EBUSY;
-    return host_complete(victim->parent);
+    TRY(host_complete(victim->parent));
+    return folder_prepare_loss(victim);
 }
 
 static int add_name(struct place *place, struct inode *inode)

@@ -2,22 +2,19 @@
 
 #include "fs/host/file.h"
 #include "fs/notify/notify.h"
+#include "fs/tree/record.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
-struct open_regular {
-    struct file file;
-    uint64_t *count; /* the inode's writers or runners, if it is among them */
-};
-
 int regular_make_writable(struct regular *regular)
 {
     struct content *content = &regular->content;
-    if (content->ops != &host_content_ops)
+    if (content->ops->write)
         return 0;
-    TRY(host_content_open(content));
+    if (content->ops == &host_content_ops)
+        TRY(host_content_open(content));
     return content_move(content, heap_content(content->fs), content->size);
 }
 
@@ -66,7 +63,7 @@ int regular_truncate(struct dentry *dentry, struct caller *caller, uint64_t size
     TRY(regular_permit_growth(regular, caller, size));
     if (size < content->size && regular->seals & F_SEAL_SHRINK)
         return -EPERM;
-    if (content->ops == &host_content_ops)
+    if (!content->ops->resize)
         TRY(content_move(content, heap_content(content->fs), size));
     else
         TRY(content->ops->resize(content, size));
@@ -159,10 +156,12 @@ static void release_file(struct file *file)
     uint64_t *count = CONTAINER_OF(file, struct open_regular, file)->count;
     if (count)
         --*count;
+    if (regular_of_file(file)->host)
+        host_file_drop_user(regular_of_file(file)->host);
     tree_file_release(file);
 }
 
-const struct file_ops regular_file_ops = {.seekable = true,
+const struct file_ops regular_file_ops = {.kind = &open_regular_kind, .seekable = true,
                                           .read = read_file,
                                           .write = write_file,
                                           .seek = seek_file,
@@ -172,19 +171,26 @@ const struct file_ops regular_file_ops = {.seekable = true,
                                           .unmap = regular_unmap,
                                           .release = release_file};
 
+struct file *regular_open_counted(struct dentry *dentry, int flags, uint64_t *count)
+{
+    struct open_regular *open = tree_file_create(dentry, sizeof *open, &regular_file_ops, flags);
+    if (!open)
+        return NULL;
+    open->count = count;
+    if (count)
+        ++*count;
+    if (regular_of(dentry->inode)->host)
+        host_file_add_user(regular_of(dentry->inode)->host);
+    return &open->file;
+}
+
 static int open_counted(struct dentry *dentry, int flags, uint64_t *count, struct file **file)
 {
     struct content *content = &regular_of(dentry->inode)->content;
     if (content->ops == &host_content_ops && (flags & O_ACCMODE) != O_WRONLY)
         TRY(host_content_open(content));
-    struct open_regular *open = tree_file_create(dentry, sizeof *open, &regular_file_ops, flags);
-    if (!open)
-        return -ENOMEM;
-    open->count = count;
-    if (count)
-        ++*count;
-    *file = &open->file;
-    return 0;
+    *file = regular_open_counted(dentry, flags, count);
+    return *file ? 0 : -ENOMEM;
 }
 
 /* A memfd is made open for writing, and can be run all the same. */
@@ -223,7 +229,7 @@ static void release(struct inode *inode)
     host_file_destroy(regular->host);
 }
 
-static const struct inode_ops regular_ops = {.open = open_regular, .stat = stat_regular, .release = release};
+static const struct inode_ops regular_ops = {.kind = &regular_kind, .open = open_regular, .stat = stat_regular, .release = release};
 
 struct inode *regular_create(struct fs *fs, mode_t permissions)
 {
@@ -233,6 +239,15 @@ struct inode *regular_create(struct fs *fs, mode_t permissions)
     regular->content = heap_content(fs);
     regular->seals = F_SEAL_SEAL;
     return &regular->inode;
+}
+
+int regular_set_origin(struct regular *regular, const char *path, uint64_t size)
+{
+    regular->host = host_file_create(&regular->inode, path);
+    if (!regular->host)
+        return -ENOMEM;
+    regular->content = host_content(regular->host, size);
+    return 0;
 }
 
 struct regular *regular_of(struct inode *inode)

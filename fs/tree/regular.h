@@ -1,4 +1,4 @@
-/* A regular file. Its content starts in the heap or on the host, is copied to the heap when it is first
+/* A regular file. Its content starts in the heap, on the host or in a snapshot, is copied to the heap when it is first
  * changed, and moves to a memfd when it is mapped, so that read, write and mmap see the same pages. */
 #pragma once
 
@@ -10,7 +10,8 @@ struct regular {
     struct content content;
     struct host_file *host; /* NULL unless it came from the host */
     unsigned seals;
-    bool is_memfd; /* to the guest */
+    bool is_memfd;  /* to the guest */
+    bool restoring; /* so a writable mapping that is older than a seal can come back */
 
     uint64_t writers, runners;            /* open files of each kind, which exclude each other with ETXTBSY */
     uint64_t mappings, writable_mappings; /* of its memfd */
@@ -20,6 +21,17 @@ struct regular {
 
 /* NULL when memory is short. */
 struct inode *regular_create(struct fs *fs, mode_t permissions);
+
+/* Makes a new file stand for the one at this path in the broker's view. */
+int regular_set_origin(struct regular *regular, const char *path, uint64_t size);
+
+struct open_regular {
+    struct file file;
+    uint64_t *count; /* the inode's writers or runners, if it is among them */
+};
+
+/* Opens it with no checks. `count` may be NULL. NULL when memory is short. */
+struct file *regular_open_counted(struct dentry *dentry, int flags, uint64_t *count);
 
 /* NULL for any other kind, generated files included. */
 struct regular *regular_of(struct inode *inode);
@@ -32,7 +44,7 @@ int regular_open_program(struct dentry *dentry, struct file **file);
 /* Permissions have been checked. */
 int regular_truncate(struct dentry *dentry, struct caller *caller, uint64_t size);
 
-/* Copies a host file up. Does nothing to any other. */
+/* Copies a host file or a stored one up. Does nothing to any other. */
 int regular_make_writable(struct regular *regular);
 
 /* Notes a change to the contents. */

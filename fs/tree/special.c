@@ -1,6 +1,7 @@
 #include "fs/tree/special.h"
 
 #include "fs/pipe.h"
+#include "fs/tree/record.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -22,7 +23,7 @@ static int stat_symlink(struct inode *inode, struct stat *stat)
     return 0;
 }
 
-static const struct inode_ops symlink_ops = {.stat = stat_symlink};
+static const struct inode_ops symlink_ops = {.kind = &symlink_kind, .stat = stat_symlink};
 
 struct inode *symlink_create(struct fs *fs, struct name target)
 {
@@ -52,7 +53,7 @@ static int open_fifo(struct dentry *dentry, struct caller *caller, int flags, st
 
 struct inode *fifo_create(struct fs *fs, mode_t permissions)
 {
-    static const struct inode_ops ops = {.open = open_fifo};
+    static const struct inode_ops ops = {.kind = &node_kind, .open = open_fifo};
     struct fifo_node *node = inode_create(fs, sizeof *node, &ops, S_IFIFO | permissions);
     if (!node)
         return NULL;
@@ -67,7 +68,7 @@ struct fifo *fifo_of(struct inode *inode)
 
 struct inode *socket_node_create(struct fs *fs, mode_t permissions)
 {
-    static const struct inode_ops ops = {0};
+    static const struct inode_ops ops = {.kind = &node_kind};
     return inode_create(fs, sizeof(struct inode), &ops, S_IFSOCK | permissions);
 }
 
@@ -76,7 +77,7 @@ struct stand_in {
     struct file *file;
 };
 
-static struct file *original_of(struct inode *inode)
+struct file *stand_in_original(struct inode *inode)
 {
     return CONTAINER_OF(inode, struct stand_in, inode)->file;
 }
@@ -84,7 +85,7 @@ static struct file *original_of(struct inode *inode)
 /* A pipe gets a new end. A stream to the outside has just the one, which is shared. */
 static int reopen(struct dentry *dentry, struct caller *caller, int flags, struct file **file)
 {
-    struct file *original = original_of(dentry->inode);
+    struct file *original = stand_in_original(dentry->inode);
     if (file_is_pipe(original))
         return pipe_reopen(original, flags, file);
     if (!S_ISFIFO(dentry->inode->mode) && !S_ISCHR(dentry->inode->mode) && !S_ISREG(dentry->inode->mode))
@@ -98,17 +99,17 @@ static int reopen(struct dentry *dentry, struct caller *caller, int flags, struc
 
 static int stat_original(struct inode *inode, struct stat *stat)
 {
-    return file_stat(original_of(inode), stat);
+    return file_stat(stand_in_original(inode), stat);
 }
 
 static void release_original(struct inode *inode)
 {
-    file_put(original_of(inode));
+    file_put(stand_in_original(inode));
 }
 
 int dentry_of_file(struct fs *fs, struct file *file, struct dentry **dentry)
 {
-    static const struct inode_ops ops = {.open = reopen, .stat = stat_original, .release = release_original};
+    static const struct inode_ops ops = {.dentry_kind = &stand_in_kind, .open = reopen, .stat = stat_original, .release = release_original};
     if (file->dentry) {
         *dentry = dentry_get(file->dentry);
         return 0;
@@ -139,7 +140,7 @@ int dentry_of_file(struct fs *fs, struct file *file, struct dentry **dentry)
 
 int path_file_create(struct dentry *dentry, int flags, struct file **file)
 {
-    static const struct file_ops ops = {.stat = tree_file_stat, .release = tree_file_release};
+    static const struct file_ops ops = {.kind = &open_path_kind, .stat = tree_file_stat, .release = tree_file_release};
     *file = tree_file_create(dentry, sizeof **file, &ops, flags);
     return *file ? 0 : -ENOMEM;
 }

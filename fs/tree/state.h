@@ -32,6 +32,8 @@ struct fs {
     struct view_reply *reply;
     struct list idle_host_files; /* open but not mapped, the least recently used first */
     size_t idle_host_file_count;
+    struct list used_host_files; /* those that a guest has open or mapped */
+    uint64_t host_changes;
 };
 
 struct fs_context {

@@ -1,7 +1,7 @@
 #include "fs/xattr.h"
 
 #include "fs/notify/notify.h"
-#include "fs/tree/dentry.h"
+#include "fs/tree/record.h"
 
 #include <linux/limits.h>
 #include <linux/magic.h>
@@ -74,11 +74,8 @@ static int note_change(struct dentry *dentry)
     return 0;
 }
 
-int xattr_set(struct dentry *dentry, struct caller *caller, const char *name, const void *value, size_t size,
-              int flags)
+static int store(struct inode *inode, const char *name, const void *value, size_t size, int flags)
 {
-    struct inode *inode = dentry->inode;
-    TRY(permit(inode, caller, name, W_OK));
     struct xattr *old = find(inode, name);
     if (flags & (old ? XATTR_CREATE : XATTR_REPLACE))
         return old ? -EEXIST : -ENODATA;
@@ -91,6 +88,14 @@ int xattr_set(struct dentry *dentry, struct caller *caller, const char *name, co
     if (old)
         discard(inode, old);
     tree_insert(&inode->xattrs, &xattr->node, hash_of(inode, name));
+    return 0;
+}
+
+int xattr_set(struct dentry *dentry, struct caller *caller, const char *name, const void *value, size_t size,
+              int flags)
+{
+    TRY(permit(dentry->inode, caller, name, W_OK));
+    TRY(store(dentry->inode, name, value, size, flags));
     return note_change(dentry);
 }
 
@@ -138,4 +143,22 @@ void xattr_release_all(struct inode *inode)
 {
     TREE_FOR_EACH(xattr, &inode->xattrs, struct xattr, node)
         discard(inode, xattr);
+}
+
+void xattr_save_all(struct saver *saver, const struct inode *inode)
+{
+    save_number(saver, inode->xattrs.count);
+    TREE_FOR_EACH(xattr, &inode->xattrs, struct xattr, node) {
+        save_string(saver, xattr->name);
+        save_bytes(saver, xattr->name + xattr->name_size, xattr->value_size);
+    }
+}
+
+void xattr_restore_all(struct restorer *restorer, struct inode *inode)
+{
+    for (size_t left = restore_count(restorer, SIZE_MAX), size; left; left--) {
+        const char *name = restore_string(restorer, XATTR_NAME_MAX + 1);
+        const void *value = restore_bytes(restorer, XATTR_SIZE_MAX, &size);
+        restore_try(restorer, store(inode, name, value, size, 0));
+    }
 }

@@ -31,7 +31,7 @@ static void *restore_source(struct restorer *restorer)
     struct file *file = restore_file(restorer);
     bool shared = restore_number(restorer, 1), may_write = restore_number(restorer, 1);
     struct source *source = NULL;
-    restore_try(restorer, source_open(restorer->ledger, file, shared, false, &source));
+    restore_try(restorer, source_open(restorer->ledger, file, shared, may_write, &source));
     restore_require(restorer, source && (source->backing.may_write || !may_write));
     return source;
 }

@@ -53,13 +53,9 @@ static int parse_number(const struct series *series, const char *name)
     return *digits || number >= INT_MAX ? -1 : (int)number;
 }
 
-static int folder_lookup(const struct synthetic_node *node, struct caller *caller, const char *name,
-                         struct synthetic_node *found)
+static int folder_recall(const struct synthetic_node *node, const char *name, struct synthetic_node *found)
 {
     const struct entry *folder = node->row;
-    struct subject subject;
-    if (resolve(node, caller, &subject) < 0)
-        return -ENOENT;
     for (size_t table = 0; table < COUNT_OF(folder->children); table++)
         for (const struct entry *entry = folder->children[table]; entry && entry->name; entry++)
             if (!strcmp(entry->name, name)) {
@@ -69,13 +65,25 @@ static int folder_lookup(const struct synthetic_node *node, struct caller *calle
 
     const struct series *series = folder->series;
     int number = series ? parse_number(series, name) : -1;
-    if (number < 0)
-        return -ENOENT;
-    if (series->next(&subject, number) != number && !(series->hidden && series->hidden(&subject, number)))
+    if (number < 0 || (!number && series->slot != ID_NUMBER))
         return -ENOENT;
     found->ids[series->slot] = number;
     adopt(found, &series->entry);
     return 0;
+}
+
+static int folder_lookup(const struct synthetic_node *node, struct caller *caller, const char *name,
+                         struct synthetic_node *found)
+{
+    const struct series *series = ((const struct entry *)node->row)->series;
+    struct subject subject;
+    if (resolve(node, caller, &subject) < 0)
+        return -ENOENT;
+    TRY(folder_recall(node, name, found));
+    if (!series || found->row != &series->entry)
+        return 0;
+    int number = found->ids[series->slot];
+    return series->next(&subject, number) == number || (series->hidden && series->hidden(&subject, number)) ? 0 : -ENOENT;
 }
 
 static void list_series(const struct series *series, const struct subject *subject,
@@ -139,7 +147,7 @@ static int link_jump(const struct synthetic_node *node, struct caller *caller, s
     return ((const struct entry *)node->row)->jump(&subject, file);
 }
 
-static const struct synthetic_ops folder_ops = {.lookup = folder_lookup, .list = folder_list};
+static const struct synthetic_ops folder_ops = {.lookup = folder_lookup, .list = folder_list, .recall = folder_recall};
 static const struct synthetic_ops text_ops = {.generate = text_generate};
 static const struct synthetic_ops writable_ops = {.generate = text_generate, .store = text_store};
 static const struct synthetic_ops magic_link_ops = {.jump = link_jump};

@@ -1,5 +1,6 @@
 #include "sentry/snapshot/snapshot.h"
 
+#include "fs/record.h"
 #include "net/net.h"
 #include "sentry/memory/record.h"
 
@@ -20,11 +21,13 @@ static const struct object_kind *const kinds[] = {
 
 static void save_files(struct saver *saver, struct kernel *kernel)
 {
+    fs_save(saver, kernel->fs);
 }
 
 static void save_processes(struct saver *saver, struct kernel *kernel)
 {
     save_object(saver, &machine_kind, kernel);
+    fs_save_host_files(saver, kernel->fs);
     net_save(saver, kernel->net);
 }
 

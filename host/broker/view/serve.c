@@ -47,19 +47,21 @@ static bool add_entry(struct answer *answer, const char *name, const struct sigh
     return true;
 }
 
-static int serve_lookup(struct view *view, struct view_request *request, struct answer *answer)
+static int serve_lookup(struct view *view, char *path, enum view_operation operation, struct answer *answer)
 {
-    char *name = strrchr(request->path, '/');
+    char *name = strrchr(path, '/');
     if (!name)
         return -EINVAL;
     *name++ = '\0';
     const struct spot *spot;
     struct sight sight;
-    TRY(view_find_folder(view, request->path, &spot));
+    TRY(view_find_folder(view, path, &spot));
     TRY(spot_look(view, spot, name, &sight));
-    if (request->operation == VIEW_OPEN && S_ISREG(sight.stat.st_mode)) {
-        answer->fds.fds[0] = TRY(spot_open(spot, name, &sight));
-        answer->fds.count = 1;
+    if (operation != VIEW_LOOKUP && S_ISREG(sight.stat.st_mode)) {
+        int fd = TRY(spot_open(spot, name, &sight));
+        answer->fds.fds[answer->fds.count++] = fd;
+    } else if (operation == VIEW_OPEN_MANY) {
+        return -ENOENT;
     }
     add_entry(answer, "", &sight);
     return 0;
@@ -129,10 +131,8 @@ static int serve_list(struct view *view, const struct view_request *request, str
 }
 
 /* Also turns "/" into the empty path. */
-static int check_path(struct view_request *request, long size)
+static int check_path(char *path, long path_size)
 {
-    long path_size = size - (long)offsetof(struct view_request, path);
-    char *path = request->path;
     if (path_size < 2 || strnlen(path, (size_t)path_size) != (size_t)path_size - 1 || path[0] != '/')
         return -EINVAL;
     if (!path[1])
@@ -146,13 +146,28 @@ static int check_path(struct view_request *request, long size)
     return 0;
 }
 
+static int serve_many(struct view *view, char *path, long left, struct answer *answer)
+{
+    while (answer->fds.count < CHANNEL_MAX_FDS && left > 0) {
+        long size = (long)strnlen(path, (size_t)left) + 1;
+        if (size > left || check_path(path, size) || serve_lookup(view, path, VIEW_OPEN_MANY, answer))
+            break;
+        path += size;
+        left -= size;
+    }
+    return 0;
+}
+
 static int serve(struct view *view, struct view_request *request, long size, struct answer *answer)
 {
-    TRY(check_path(request, size));
+    long path_size = size - (long)offsetof(struct view_request, path);
+    if (path_size > 0 && request->operation == VIEW_OPEN_MANY)
+        return serve_many(view, request->path, path_size, answer);
+    TRY(check_path(request->path, path_size));
     switch (request->operation) {
     case VIEW_LOOKUP:
     case VIEW_OPEN:
-        return serve_lookup(view, request, answer);
+        return serve_lookup(view, request->path, (enum view_operation)request->operation, answer);
     case VIEW_LIST:
         return serve_list(view, request, answer);
     default:
@@ -177,5 +192,10 @@ int view_serve(struct view *view, int channel)
     int result = channel_send(channel, &answer.reply, header_size + (answer.reply.error ? 0 : answer.used),
                               &answer.fds, MSG_DONTWAIT);
     channel_close_fds(&answer.fds);
+    /* The host limits the descriptors that all of a user's processes have on their way. */
+    if (result == -ETOOMANYREFS) {
+        answer.reply.error = -ENFILE;
+        result = channel_send(channel, &answer.reply, header_size, NULL, MSG_DONTWAIT);
+    }
     return result ? -EPIPE : 0;
 }

@@ -34,6 +34,7 @@ void test_tree_start(struct test_tree *tree, struct view *view)
     mode_t mask = fs_context_set_umask(tree->context, 0);
     fs_mkdir(AS_ROOT_AT(tree, "/tmp"), 01777);
     fs_context_set_umask(tree->context, mask);
+    fs_mark_built(tree->fs);
 }
 
 void test_tree_finish(struct test_tree *tree)
