@@ -4,6 +4,7 @@
 
 #include "base/view_message.h"
 #include "fs/content/content.h"
+#include "fs/tree/inode.h"
 
 /* What tells one version of a host file from another. */
 struct host_stamp {
@@ -14,7 +15,7 @@ struct host_stamp {
 
 struct host_file {
     struct fs *fs;
-    int fd; /* or -1 */
+    int fd;                  /* or -1 */
     struct inode *inode;     /* its owner */
     struct host_stamp stamp; /* when it was last opened */
     bool stamped;

@@ -101,7 +101,7 @@ static int open_slave(struct terminal *terminal, struct dentry *dentry, struct c
     return 0;
 }
 
-static unsigned number_of(struct inode *inode)
+unsigned terminal_node_number(struct inode *inode)
 {
     return CONTAINER_OF(inode, struct slave_node, inode)->number;
 }
@@ -111,21 +111,21 @@ static int open_node(struct dentry *dentry, struct caller *caller, int flags, st
 {
     if (dentry->deleted)
         return -EIO;
-    return open_slave(dentry->fs->terminals->by_number[number_of(dentry->inode)], dentry, caller, flags,
-                      file);
+    return open_slave(dentry->fs->terminals->by_number[terminal_node_number(dentry->inode)], dentry, caller,
+                      flags, file);
 }
 
 static int stat_node(struct inode *inode, struct stat *stat)
 {
-    stat->st_rdev = makedev(SLAVE_MAJOR, number_of(inode));
+    stat->st_rdev = makedev(SLAVE_MAJOR, terminal_node_number(inode));
     stat->st_blksize = KIB;
     return 0;
 }
 
-/* The caller owns one reference. NULL when memory is short. */
-static struct dentry *add_node(struct fs *fs, unsigned number)
+struct dentry *terminal_add_node(struct fs *fs, unsigned number)
 {
-    static const struct inode_ops ops = {.open = open_node, .stat = stat_node};
+    static const struct inode_ops ops = {
+        .dentry_kind = &terminal_node_kind, .open = open_node, .stat = stat_node};
     struct slave_node *node = inode_create(fs, sizeof *node, &ops, S_IFCHR | 0620);
     if (!node)
         return NULL;
@@ -143,7 +143,7 @@ static struct dentry *add_node(struct fs *fs, unsigned number)
 int terminal_create(struct fs *fs, unsigned number, struct terminal **created)
 {
     struct terminal *terminal = ledger_alloc(fs->ledger, sizeof *terminal);
-    struct dentry *node = terminal ? add_node(fs, number) : NULL;
+    struct dentry *node = terminal ? terminal_add_node(fs, number) : NULL;
     if (!node) {
         ledger_free(fs->ledger, terminal);
         return -ENOMEM;

@@ -1,4 +1,4 @@
-#include "fs/record.h"
+#include "fs/tree/record.h"
 #include "fs/terminal/state.h"
 #include "fs/tree/folder.h"
 
@@ -112,6 +112,33 @@ struct terminal *restore_controlling_terminal(struct restorer *restorer, int ses
     restore_require(restorer, !terminal || (session && terminal->session == session));
     return terminal;
 }
+
+/* For an O_PATH file or a watch, which may keep a node after its terminal has gone. */
+static void save_node(struct saver *saver, void *object)
+{
+    struct dentry *node = object;
+    unsigned number = terminal_node_number(node->inode);
+    struct terminal *terminal = node->fs->terminals->by_number[number];
+    save_terminal(saver, terminal && terminal->node == node ? terminal : NULL);
+    save_number(saver, number);
+    save_fields(saver, node->inode, node_fields);
+}
+
+static void *restore_node(struct restorer *restorer)
+{
+    struct terminal *terminal = restore_optional(restorer, &terminal_kind);
+    unsigned number = (unsigned)restore_number(restorer, MAX_TERMINALS - 1);
+    restore_require(restorer, restorer->fs->terminals);
+    struct dentry *node = terminal ? dentry_get(terminal->node)
+                                   : restore_made(restorer, terminal_add_node(restorer->fs, number));
+    if (!terminal)
+        folder_remove(node);
+    restore_fields(restorer, node->inode, node_fields);
+    return node;
+}
+
+const struct object_kind terminal_node_kind = {
+    .tag = "tnod", .family = &dentry_family, .save = save_node, .restore = restore_node};
 
 static void claim(struct restorer *restorer, struct terminal *terminal)
 {

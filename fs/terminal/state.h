@@ -178,3 +178,8 @@ void terminal_free_if_unused(struct terminal *terminal);
 
 /* Gives the new descriptor. */
 int terminal_open_peer(struct terminal *terminal, struct caller *caller, int flags);
+
+/* A node in /dev/pts. The caller owns one reference. NULL when memory is short. */
+struct dentry *terminal_add_node(struct fs *fs, unsigned number);
+unsigned terminal_node_number(struct inode *inode);
+extern const struct object_kind terminal_node_kind;

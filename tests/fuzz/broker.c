@@ -178,9 +178,11 @@ static void ask_view(struct input request)
 {
     put(run.channels[CHANNEL_FILES], request, 0);
     view_serve(run.job.view, broker_end(CHANNEL_FILES));
-    AUTO_FD fd = take_answer(CHANNEL_FILES);
-    if (fd >= 0)
-        must_be_in_view(fd);
+    struct channel_fds fds = {0};
+    channel_receive(run.channels[CHANNEL_FILES], buffer, sizeof buffer, &fds, MSG_DONTWAIT);
+    for (size_t i = 0; i < fds.count; i++)
+        must_be_in_view(fds.fds[i]);
+    channel_close_fds(&fds);
 }
 
 /* The sender is the sentry itself and not its child, so it gets nothing. */

@@ -60,6 +60,43 @@ TEST(a_file_comes_as_a_read_only_descriptor)
 }
 END_TEST
 
+/* The descriptors that come for these paths, which have spaces between them. */
+static size_t open_many(const char *paths, bool terminated)
+{
+    struct view_request request = {.operation = VIEW_OPEN_MANY};
+    size_t size = (size_t)(stpcpy(request.path, paths) - (char *)&request) + terminated;
+    for (char *space = request.path; (space = strchr(space, ' '));)
+        *space++ = '\0';
+    ck_assert_int_eq(ask_raw(&request, size), 0);
+    return received.count;
+}
+
+TEST(a_batch_stops_at_the_first_path_that_is_no_shown_file)
+{
+    static const char *const others[] = {"/shown/../canary",
+                                         "/shown/link",
+                                         "/shown/up/canary",
+                                         "/shown/inner",
+                                         "/shown/missing",
+                                         "shown/inner/file",
+                                         "/",
+                                         ""};
+    char paths[PATH_MAX], *end = paths;
+    start(0);
+    OK(symlink("../canary", "shown/link"));
+    OK(symlink("..", "shown/up"));
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        stpcpy(stpcpy(stpcpy(paths, "/shown/inner/file "), others[i]), " /shown/inner/file");
+        ck_assert_uint_eq(open_many(paths, true), 1);
+    }
+    ck_assert_uint_eq(open_many("/shown/inner/file /shown/inner/file", false), 1);
+    for (int i = 0; i < 2 * CHANNEL_MAX_FDS; i++)
+        end = stpcpy(end, "/shown/inner/file ");
+    ck_assert_uint_eq(open_many(paths, false), CHANNEL_MAX_FDS);
+    view_destroy(view);
+}
+END_TEST
+
 TEST(only_plain_absolute_paths_are_taken)
 {
     static const char *const paths[] = {
