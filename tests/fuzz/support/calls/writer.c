@@ -58,7 +58,8 @@ struct value script_append(struct script *script, unsigned action, const struct 
 
 static const struct scenario *scenario_at(size_t index)
 {
-    const struct scenario *const families[] = {file_scenarios, socket_scenarios, task_scenarios};
+    const struct scenario *const families[] = {file_scenarios, socket_scenarios, task_scenarios,
+                                               pending_scenarios};
     for (size_t i = 0; i < COUNT_OF(families); i++)
         for (const struct scenario *scenario = families[i]; scenario->name; scenario++)
             if (!index--)

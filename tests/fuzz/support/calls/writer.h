@@ -71,4 +71,4 @@ size_t scenario_count(void);
 const struct scenario *scenario_compile(size_t index, struct script *script);
 
 /* Each ends with an empty one. */
-extern const struct scenario file_scenarios[], socket_scenarios[], task_scenarios[];
+extern const struct scenario file_scenarios[], socket_scenarios[], task_scenarios[], pending_scenarios[];
