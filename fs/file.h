@@ -19,6 +19,10 @@ struct backing {
     const void *object; /* the same for every open file with these pages: the key of shared futexes */
     bool anonymous;     /* /dev/zero: there is no descriptor, so map fresh memory */
     bool may_write;     /* a shared mapping may be, or become, writable */
+
+    /* If `start` is not 0, the file is only this range of the descriptor's pages, and mappings are private.
+     */
+    uint64_t start, size;
 };
 
 /* Receives one directory entry, with the position that follows it. False means no room. */

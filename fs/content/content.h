@@ -76,3 +76,6 @@ void content_save(struct saver *saver, struct content *content);
 
 /* Gives a stored content, and reads none of its pages. */
 struct content content_restore(struct restorer *restorer);
+
+/* Says where in the snapshot a content lies. False unless it is stored, and has no holes. */
+bool stored_content_locate(const struct content *content, struct backing *backing);

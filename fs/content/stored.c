@@ -64,6 +64,17 @@ static void stored_release(struct content *content)
 const struct content_ops stored_content_ops = {
     .read = stored_read, .seek = stored_seek, .footprint = stored_footprint, .release = stored_release};
 
+bool stored_content_locate(const struct content *content, struct backing *backing)
+{
+    if (content->ops != &stored_content_ops || content->stored.count != 1 ||
+        content->stored.charged < content->size)
+        return false;
+    backing->fd = content->stored.fd;
+    backing->start = content->stored.runs->place;
+    backing->size = content->stored.charged;
+    return true;
+}
+
 static int save_run(struct saver *saver, struct content *content, uint64_t start, uint64_t end)
 {
     char *buffer = content->fs->bounce;
@@ -115,7 +126,8 @@ struct content content_restore(struct restorer *restorer)
         placed = run.end;
         if (content.stored.count == capacity) {
             capacity += capacity / 2 + 1;
-            content.stored.runs = restore_made(restorer, ledger_realloc(restorer->ledger, content.stored.runs, capacity * sizeof run));
+            content.stored.runs = restore_made(
+                restorer, ledger_realloc(restorer->ledger, content.stored.runs, capacity * sizeof run));
         }
         content.stored.runs[content.stored.count++] = run;
         content.stored.charged += pages * PAGE_BYTES;

@@ -59,18 +59,24 @@ void regular_notice_stores(struct regular *regular)
 int regular_map(struct file *file, bool shared, bool writable, struct backing *backing)
 {
     struct regular *regular = regular_of_file(file);
-    bool sealed = regular->restoring && writable ? regular->seals & F_SEAL_WRITE : regular_write_sealed(regular);
+    bool sealed =
+        regular->restoring && writable ? regular->seals & F_SEAL_WRITE : regular_write_sealed(regular);
     if (shared && writable && sealed)
         return -EPERM;
-    *backing = (struct backing){.object = regular,
-                                .may_write = shared && file_writable(file) && !sealed};
+    *backing = (struct backing){.object = regular, .may_write = shared && file_writable(file) && !sealed};
     inode_mark_accessed(&regular->inode);
 
     /* A shared mapping has to see later writes, so a file that the guest can change is copied up first. */
-    if (regular->content.ops == &host_content_ops && (!shared || (regular->inode.fixed && !backing->may_write))) {
+    if (regular->content.ops == &host_content_ops &&
+        (!shared || (regular->inode.fixed && !backing->may_write))) {
         backing->fd = TRY(host_file_pin(regular->host));
         return 0;
     }
+
+    /* So waking copies no library that the guest installed, and the sandboxes from one snapshot share it. */
+    if (regular->restoring && !shared && !file_writable(file) &&
+        stored_content_locate(&regular->content, backing))
+        return 0;
 
     int result = regular_use_memfd(regular);
     if (result)
@@ -89,6 +95,8 @@ int regular_map(struct file *file, bool shared, bool writable, struct backing *b
 void regular_unmap(struct file *file, const struct backing *backing)
 {
     struct regular *regular = regular_of_file(file);
+    if (backing->start)
+        return;
     if (regular->host && regular->host->fd == backing->fd) {
         host_file_unpin(regular->host);
         return;

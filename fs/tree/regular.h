@@ -1,5 +1,6 @@
-/* A regular file. Its content starts in the heap, on the host or in a snapshot, is copied to the heap when it is first
- * changed, and moves to a memfd when it is mapped, so that read, write and mmap see the same pages. */
+/* A regular file. Its content starts in the heap, on the host or in a snapshot, is copied to the heap when it
+ * is first changed, and moves to a memfd when it is mapped, so that read, write and mmap see the same pages.
+ */
 #pragma once
 
 #include "fs/content/content.h"
@@ -11,7 +12,7 @@ struct regular {
     struct host_file *host; /* NULL unless it came from the host */
     unsigned seals;
     bool is_memfd;  /* to the guest */
-    bool restoring; /* so a writable mapping that is older than a seal can come back */
+    bool restoring; /* any mapping made now is one that it had when it was saved */
 
     uint64_t writers, runners;            /* open files of each kind, which exclude each other with ETXTBSY */
     uint64_t mappings, writable_mappings; /* of its memfd */

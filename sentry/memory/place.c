@@ -67,12 +67,30 @@ int place_check_limits(struct memory *memory, const struct extent *extent, struc
     return -ENOMEM;
 }
 
+/* A file that lies within the snapshot is followed by other pages. Beyond its end the guest must get SIGBUS.
+ */
+static void order_within_snapshot(struct memory *memory, const struct extent *extent)
+{
+    const uint64_t past_any_snapshot = (uint64_t)1 << 62, size = extent_size(extent);
+    const struct backing *backing = &extent->source->backing;
+    uint64_t inside = MIN(size, backing->size - MIN(backing->size, extent->offset));
+    if (inside)
+        space_map(memory->space, extent->start, inside, extent->protection, MAP_PRIVATE, backing->fd,
+                  backing->start + extent->offset);
+    if (inside < size)
+        space_map(memory->space, extent->start + inside, size - inside, extent->protection, MAP_PRIVATE,
+                  backing->fd, past_any_snapshot + extent->start + inside);
+}
+
 void place_order(struct memory *memory, const struct extent *extent, int fd)
 {
     int flags = (extent->flags & MAPPING_SHARED ? MAP_SHARED : MAP_PRIVATE) | (fd < 0 ? MAP_ANONYMOUS : 0);
     uint64_t size = extent_size(extent);
-    space_map(memory->space, extent->start, size, extent->protection, flags, fd,
-              extent->stored ? extent->stored : extent->offset);
+    if (!extent->stored && extent->source && extent->source->backing.start)
+        order_within_snapshot(memory, extent);
+    else
+        space_map(memory->space, extent->start, size, extent->protection, flags, fd,
+                  extent->stored ? extent->stored : extent->offset);
     if (extent->flags & MAPPING_DONT_FORK)
         space_advise(memory->space, extent->start, size, MADV_DONTFORK);
     if (extent->flags & MAPPING_WIPE_ON_FORK)

@@ -73,6 +73,11 @@ static int move_pages(struct memory *memory, guest_addr from, size_t size, const
         return -ENOMEM;
     space_remap(memory->space, from, size, result->start, extent_size(result),
                 keeps_origin ? MREMAP_DONTUNMAP : 0);
+    /* Left to itself, the host would go on with whatever follows the file in the snapshot. */
+    if (result->source && result->source->backing.start && extent_size(result) > size) {
+        struct extent growth = extent_part(result, result->start + size, result->end);
+        place_order(memory, &growth, result->source->backing.fd);
+    }
     int error = space_commit(memory->space);
     if (error) {
         mapping_destroy(map, moved);

@@ -128,6 +128,29 @@ TEST(a_writable_mapping_that_is_older_than_a_seal_comes_back)
 }
 END_TEST
 
+static void map_privately(struct saved_tree *unused)
+{
+    ck_assert_int_eq(saved.held[0]->ops->map(saved.held[0], false, false, &backing), 0);
+}
+
+TEST(a_saved_private_mapping_comes_from_the_snapshot)
+{
+    test_tree_start(tree, NULL);
+    file_put(create("/tmp/library", "code"));
+    saved.held[0] = test_tree_open(tree, "/tmp/library", O_RDONLY);
+    saved.while_restoring = map_privately;
+    saved_tree_cycle(&saved, NULL);
+    saved.while_restoring = NULL;
+
+    char text[5] = "";
+    ck_assert(backing.fd == saved.restorer.fd && backing.size == PAGE_BYTES);
+    OK(pread(backing.fd, text, 4, (off_t)backing.start));
+    ck_assert_str_eq(text, "code");
+    saved.held[0]->ops->unmap(saved.held[0], &backing);
+    saved_tree_finish(&saved);
+}
+END_TEST
+
 TEST(writers_and_running_programs_still_exclude_each_other)
 {
     test_tree_start(tree, NULL);
