@@ -10,6 +10,7 @@
 #include "host/egress/dial.h"
 #include "host/egress/service.h"
 #include "tests/fuzz/support/broker_files.h"
+#include "tests/fuzz/support/file_answers.h"
 #include "tests/fuzz/support/fuzz.h"
 #include "tests/fuzz/support/text.h"
 
@@ -20,7 +21,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-enum { WITH_OUT = 1, WITH_TRACE = 2, WITH_TERMINAL = 4, WITH_TIGHT_LIMITS = 8 };
+enum { WITH_OUT = 1, WITH_TRACE = 2, WITH_TERMINAL = 4, WITH_TIGHT_LIMITS = 8, AS_FILE_CLIENT = 16 };
 enum { PEERS = 4, SETTLING_ROUNDS = 3, COUNTED_FDS = 256 };
 
 /* The far ends of sockets that the broker holds. A new one takes the place of the oldest. */
@@ -331,7 +332,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct input input = {data, size};
     size_t open_fds = count_open_fds();
     struct terminal_modes first = pty_modes();
-    start(input_number(&input, 1));
+    unsigned settings = (unsigned)input_number(&input, 1);
+    if (settings & AS_FILE_CLIENT) {
+        answer_file_client(input);
+        MUST(count_open_fds() == open_fds);
+        return 0;
+    }
+    start(settings);
     while (input.size && !run.relay.violated && !run.relay.over_limit) {
         take_step(input_until(&input, "~~"));
         for (int round = 0; round < SETTLING_ROUNDS; round++)
