@@ -3,6 +3,7 @@
 #include "net/net.h"
 #include "sentry/budget.h"
 #include "sentry/futex.h"
+#include "sentry/ipc/segments.h"
 #include "sentry/ipc/semaphores.h"
 #include "sentry/procfs/procfs.h"
 #include "sentry/rootfs.h"

@@ -11,6 +11,13 @@ int ipc_lookup(const struct ipc_registry *registry, key_t key, int flags, struct
     return key == IPC_PRIVATE || flags & IPC_CREAT ? 0 : -ENOENT;
 }
 
+void ipc_insert(struct ipc_registry *registry, struct ipc_object *object)
+{
+    tree_insert(&registry->by_id, &object->id_node, (uint64_t)object->id);
+    if (object->permissions.__key != IPC_PRIVATE)
+        tree_insert(&registry->by_key, &object->key_node, (uint32_t)object->permissions.__key);
+}
+
 int ipc_enter(struct ipc_registry *registry, struct ipc_object *object, struct caller *caller, key_t key,
               int flags)
 {
@@ -23,9 +30,7 @@ int ipc_enter(struct ipc_registry *registry, struct ipc_object *object, struct c
     object->permissions.uid = object->permissions.cuid = caller->uid;
     object->permissions.gid = object->permissions.cgid = caller->gid;
     object->permissions.mode = flags & ACCESSPERMS;
-    tree_insert(&registry->by_id, &object->id_node, (uint64_t)object->id);
-    if (key != IPC_PRIVATE)
-        tree_insert(&registry->by_key, &object->key_node, (uint32_t)key);
+    ipc_insert(registry, object);
     return object->id;
 }
 

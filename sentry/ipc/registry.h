@@ -32,6 +32,9 @@ int ipc_lookup(const struct ipc_registry *registry, key_t key, int flags, struct
 int ipc_enter(struct ipc_registry *registry, struct ipc_object *object, struct caller *caller, key_t key,
               int flags);
 
+/* For one that has its id and key. */
+void ipc_insert(struct ipc_registry *registry, struct ipc_object *object);
+
 void ipc_forget_key(struct ipc_registry *registry, struct ipc_object *object);
 void ipc_remove(struct ipc_registry *registry, struct ipc_object *object);
 
@@ -43,8 +46,3 @@ int ipc_check(const struct ipc_object *object, int wanted);
 
 /* IPC_SET, from a structure that starts with a struct ipc_perm. */
 int ipc_set(struct ipc_object *object, struct caller *caller, guest_addr in);
-
-struct kernel;
-
-/* IPC_RMID for every shared memory segment. */
-void segments_remove_all(struct kernel *kernel);

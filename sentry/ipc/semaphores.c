@@ -1,35 +1,31 @@
 #include "sentry/ipc/semaphores.h"
 
-/* What one process owes one set. */
-struct undo {
-    struct list set_link;
-    struct tree_node node; /* in its process, by the set's id */
-    struct process *process;
-    struct semaphore_set *set;
-    int16_t adjustments[];
-};
-
 /* One call. It lives on its task's fiber. */
 struct request {
     struct list link;
     struct task *task;
     const struct sembuf *operations, *obstacle;
     unsigned count;
-    struct undo *undo; /* NULL if no operation has SEM_UNDO */
+    struct semaphore_undo *undo; /* NULL if no operation has SEM_UNDO */
     int result;
 };
 
 enum { MUST_WAIT = 1 };
 
-int semaphores_create(struct task *task, key_t key, unsigned count, int flags)
+struct semaphore_set *semaphores_allocate(struct kernel *kernel, unsigned count)
 {
-    struct kernel *kernel = task->kernel;
     struct semaphore_set *set = ledger_alloc(&kernel->ledger, sizeof *set + count * sizeof *set->members);
     if (!set)
-        return -ENOMEM;
+        return NULL;
     set->kernel = kernel;
     set->count = count;
-    return ipc_enter(&kernel->semaphore_sets, &set->object, &task->caller, key, flags);
+    return set;
+}
+
+int semaphores_create(struct task *task, key_t key, unsigned count, int flags)
+{
+    struct semaphore_set *set = semaphores_allocate(task->kernel, count);
+    return set ? ipc_enter(&task->kernel->semaphore_sets, &set->object, &task->caller, key, flags) : -ENOMEM;
 }
 
 struct semaphore_set *semaphores_find(struct kernel *kernel, int id)
@@ -38,10 +34,10 @@ struct semaphore_set *semaphores_find(struct kernel *kernel, int id)
     return object ? CONTAINER_OF(object, struct semaphore_set, object) : NULL;
 }
 
-static struct undo *undo_for(struct process *process, struct semaphore_set *set)
+struct semaphore_undo *semaphores_undo_for(struct process *process, struct semaphore_set *set)
 {
-    struct undo *undo =
-        TREE_ENTRY(tree_find(&process->semaphore_undos, (uint64_t)set->object.id), struct undo, node);
+    struct semaphore_undo *undo =
+        TREE_ENTRY(tree_find(&process->semaphore_undos, (uint64_t)set->object.id), struct semaphore_undo, node);
     if (undo)
         return undo;
     undo = ledger_alloc(&set->kernel->ledger, sizeof *undo + set->count * sizeof *undo->adjustments);
@@ -54,7 +50,7 @@ static struct undo *undo_for(struct process *process, struct semaphore_set *set)
     return undo;
 }
 
-static void undo_free(struct undo *undo)
+static void undo_free(struct semaphore_undo *undo)
 {
     list_remove(&undo->set_link);
     tree_remove(&undo->process->semaphore_undos, &undo->node);
@@ -72,7 +68,7 @@ void semaphores_remove(struct semaphore_set *set)
 {
     LIST_FOR_EACH(request, &set->sleepers, struct request, link)
         finish(request, -EIDRM);
-    LIST_FOR_EACH(undo, &set->undos, struct undo, set_link)
+    LIST_FOR_EACH(undo, &set->undos, struct semaphore_undo, set_link)
         undo_free(undo);
     ipc_remove(&set->kernel->semaphore_sets, &set->object);
     ledger_free(&set->kernel->ledger, set);
@@ -148,7 +144,7 @@ int semaphores_operate(struct task *task, struct semaphore_set *set, const struc
 {
     struct request request = {.task = task, .operations = operations, .count = count};
     for (unsigned i = 0; i < count && !request.undo; i++)
-        if (operations[i].sem_flg & SEM_UNDO && !(request.undo = undo_for(task->process, set)))
+        if (operations[i].sem_flg & SEM_UNDO && !(request.undo = semaphores_undo_for(task->process, set)))
             return -ENOMEM;
 
     request.result = attempt(set, &request);
@@ -173,7 +169,7 @@ int semaphores_assign(struct task *task, struct semaphore_set *set, unsigned fir
             return -ERANGE;
     for (unsigned i = 0; i < count; i++)
         set->members[first + i] = (struct semaphore){values[i], task->process->pid};
-    LIST_FOR_EACH(undo, &set->undos, struct undo, set_link)
+    LIST_FOR_EACH(undo, &set->undos, struct semaphore_undo, set_link)
         memset(&undo->adjustments[first], 0, count * sizeof *undo->adjustments);
     set->object.changed = ipc_now();
     serve_sleepers(set);
@@ -190,7 +186,7 @@ int semaphores_count_sleepers(const struct semaphore_set *set, unsigned member, 
 
 void semaphores_undo(struct process *process)
 {
-    TREE_FOR_EACH(undo, &process->semaphore_undos, struct undo, node) {
+    TREE_FOR_EACH(undo, &process->semaphore_undos, struct semaphore_undo, node) {
         struct semaphore_set *set = undo->set;
         for (unsigned i = 0; i < set->count; i++) {
             int value = MAX(set->members[i].value + undo->adjustments[i], 0);

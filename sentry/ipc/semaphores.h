@@ -6,7 +6,7 @@
 
 #include <sys/sem.h>
 
-enum { SEMAPHORE_MAX = 32767 };
+enum { SEMAPHORE_MAX = 32767, SEMAPHORES_IN_SET_MAX = 32000 };
 
 struct semaphore {
     int value, last_user;
@@ -20,6 +20,19 @@ struct semaphore_set {
     unsigned count;
     struct semaphore members[];
 };
+
+/* What one process owes one set. */
+struct semaphore_undo {
+    struct list set_link;
+    struct tree_node node; /* in its process, by the set's id */
+    struct process *process;
+    struct semaphore_set *set;
+    int16_t adjustments[];
+};
+
+/* Each gives NULL when memory is short. The caller enters a new set in the registry. */
+struct semaphore_set *semaphores_allocate(struct kernel *kernel, unsigned count);
+struct semaphore_undo *semaphores_undo_for(struct process *process, struct semaphore_set *set);
 
 /* Gives the id. */
 int semaphores_create(struct task *task, key_t key, unsigned count, int flags);

@@ -33,6 +33,7 @@ static void *restore_source(struct restorer *restorer)
     struct source *source = NULL;
     restore_try(restorer, source_open(restorer->ledger, file, shared, may_write, &source));
     restore_require(restorer, source && (source->backing.may_write || !may_write));
+    source->backing.may_write = may_write;
     return source;
 }
 

@@ -1,6 +1,7 @@
 #include "sentry/signal/signalfd.h"
 
 #include "fs/anonymous.h"
+#include "fs/file_record.h"
 #include "sentry/signal/info.h"
 #include "sentry/signal/thread.h"
 
@@ -99,7 +100,10 @@ static void release(struct file *file)
     ledger_free(&signals->kernel->ledger, signals);
 }
 
+extern const struct object_kind signalfd_kind;
+
 static const struct file_ops signalfd_ops = {
+    .kind = &signalfd_kind,
     .read = read_signals,
     .seek = anonymous_seek,
     .stat = anonymous_stat,
@@ -129,3 +133,18 @@ int signalfd_change(struct file *file, uint64_t set)
     wait_queue_wake(file->queue, POLLIN);
     return 0;
 }
+
+static void save_signalfd(struct saver *saver, void *file)
+{
+    save_number(saver, signal_file_of(file)->set);
+    save_file_status(saver, file);
+}
+
+static void *restore_signalfd(struct restorer *restorer)
+{
+    struct file *file = NULL;
+    restore_try(restorer, signalfd_open(restorer->kernel, restore_number(restorer, UINT64_MAX), 0, &file));
+    return restore_file_status(restorer, file);
+}
+
+const struct object_kind signalfd_kind = {.tag = "sgfd", .family = &file_family, .save = save_signalfd, .restore = restore_signalfd};

@@ -4,11 +4,11 @@
 #include "sentry/time/clocks.h"
 
 /* Linux's default limits. */
-enum { MOST_SETS = 32000, MOST_MEMBERS = 32000, MOST_OPERATIONS = 500 };
+enum { MOST_SETS = 32000, MOST_OPERATIONS = 500 };
 
 long sys_semget(struct task *task, int key, int count, int flags)
 {
-    if (count < 0 || count > MOST_MEMBERS)
+    if (count < 0 || count > SEMAPHORES_IN_SET_MAX)
         return -EINVAL;
     struct ipc_object *object;
     TRY(ipc_lookup(&task->kernel->semaphore_sets, key, flags, &object));
@@ -61,7 +61,7 @@ static int give_status(struct task *task, const struct semaphore_set *set, guest
 static int get_all(struct task *task, const struct semaphore_set *set, guest_addr out)
 {
     TRY(ipc_check(&set->object, S_IRUSR));
-    uint16_t values[MOST_MEMBERS];
+    uint16_t values[SEMAPHORES_IN_SET_MAX];
     for (unsigned i = 0; i < set->count; i++)
         values[i] = (uint16_t)set->members[i].value;
     return copy_out(&task->caller, out, values, set->count * sizeof *values);
@@ -70,7 +70,7 @@ static int get_all(struct task *task, const struct semaphore_set *set, guest_add
 static int set_all(struct task *task, struct semaphore_set *set, guest_addr in)
 {
     TRY(ipc_check(&set->object, S_IWUSR));
-    uint16_t values[MOST_MEMBERS];
+    uint16_t values[SEMAPHORES_IN_SET_MAX];
     TRY(copy_in(&task->caller, values, in, set->count * sizeof *values));
     return semaphores_assign(task, set, 0, values, set->count);
 }

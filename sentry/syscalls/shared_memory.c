@@ -1,5 +1,5 @@
-/* System V shared memory. A segment is a nameless file, which each attachment maps. IPC_RMID drops the
- * segment's own reference to the file, and the segment goes when the file does. */
+/* The System V shared memory calls. */
+#include "sentry/ipc/segments.h"
 #include "sentry/memory/change.h"
 #include "sentry/syscalls/syscalls.h"
 
@@ -9,35 +9,10 @@
 
 enum { MOST_SEGMENTS = 4096 };
 
-struct segment {
-    struct ipc_object object;
-    struct kernel *kernel;
-    struct file *file;
-    struct file_watcher watcher;
-    size_t size;
-    int creator, last_user;
-    time_t attached, detached;
-};
-
-static struct segment *segment_find(struct kernel *kernel, int id)
-{
-    struct ipc_object *object = ipc_find(&kernel->segments, id);
-    return object ? CONTAINER_OF(object, struct segment, object) : NULL;
-}
-
-static void segment_free(struct file_watcher *watcher)
-{
-    struct segment *segment = CONTAINER_OF(watcher, struct segment, watcher);
-    ipc_remove(&segment->kernel->segments, &segment->object);
-    ledger_free(&segment->kernel->ledger, segment);
-}
-
 /* NULL for a mapping of anything else. */
 static struct segment *segment_behind(const struct extent *extent)
 {
-    struct file_watcher *first =
-        extent->source ? LIST_FIRST_OF(&extent->source->file->watchers, struct file_watcher, link) : NULL;
-    return first && first->closed == segment_free ? CONTAINER_OF(first, struct segment, watcher) : NULL;
+    return extent->source ? segment_of_file(extent->source->file) : NULL;
 }
 
 static long segment_create(struct task *task, key_t key, size_t size, int flags)
@@ -56,15 +31,10 @@ static long segment_create(struct task *task, key_t key, size_t size, int flags)
     (void)snprintf(name, sizeof name, "SYSV%08x", (unsigned)key);
     AUTO_FILE file = NULL;
     TRY(fs_create_unnamed(kernel->fs, &task->caller, name, PAGE_UP(size), &file));
-    struct segment *segment = ledger_alloc(&kernel->ledger, sizeof *segment);
+    struct segment *segment = segment_allocate(kernel, file, size);
     if (!segment)
         return -ENOMEM;
-    segment->kernel = kernel;
-    segment->file = TAKE(file);
-    segment->size = size;
     segment->creator = task->process->pid;
-    segment->watcher.closed = segment_free;
-    list_append(&segment->file->watchers, &segment->watcher.link);
     return ipc_enter(&kernel->segments, &segment->object, &task->caller, key, flags);
 }
 
@@ -98,6 +68,7 @@ static long attach(struct task *task, struct segment *segment, guest_addr addres
     /* No descriptor names the file. Its access mode only tells this mapping what mprotect may allow. */
     file->flags = writable ? O_RDWR : O_RDONLY;
     long start = memory_map(task->memory, &request);
+    file->flags = O_RDWR;
     if (start < 0)
         return start == -EEXIST ? -EINVAL : start;
     segment->attached = ipc_now();
@@ -172,21 +143,6 @@ static int give_status(struct task *task, const struct segment *segment, guest_a
     status.shm_lpid = segment->last_user;
     status.shm_nattch = count_attachments(segment);
     return copy_out(&task->caller, out, &status, sizeof status);
-}
-
-static void segment_remove(struct segment *segment)
-{
-    if (segment->object.permissions.mode & SHM_DEST)
-        return;
-    segment->object.permissions.mode |= SHM_DEST;
-    ipc_forget_key(&segment->kernel->segments, &segment->object);
-    file_put(segment->file);
-}
-
-void segments_remove_all(struct kernel *kernel)
-{
-    TREE_FOR_EACH(segment, &kernel->segments.by_id, struct segment, object.id_node)
-        segment_remove(segment);
 }
 
 long sys_shmctl(struct task *task, int id, int command, guest_addr buffer)

@@ -44,12 +44,17 @@ bool task_held_back(struct task *task)
     return true;
 }
 
+bool task_is_frozen(const struct task *task)
+{
+    return task->tid == INIT_PID || (task->rest && task->state == TASK_BLOCKED && task->vectors_stowed);
+}
+
 /* Interrupts those that run guest code. Gives a task that is not at rest, by preference one of those. */
 static const struct task *round_up(struct kernel *kernel)
 {
     const struct task *restless = NULL;
     TREE_FOR_EACH(task, &kernel->tasks, struct task, node) {
-        if (task->tid == INIT_PID || (task->rest && task->state == TASK_BLOCKED && task->vectors_stowed))
+        if (task_is_frozen(task))
             continue;
         if (task->crossings % 2)
             context_interrupt(task->context);

@@ -36,6 +36,8 @@ void tasks_freeze(struct kernel *kernel, struct freeze_request *request);
  * block again in the next round of the scheduler. */
 void tasks_thaw(struct kernel *kernel);
 
+bool task_is_frozen(const struct task *task);
+
 /* ---- For the current task ---- */
 
 /* The places where a task can be saved. Between calls, its fiber may as well start afresh. */

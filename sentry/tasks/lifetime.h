@@ -3,6 +3,10 @@
 
 #include "sentry/task.h"
 
+enum { ID_LIMIT = 1 << 22 };
+
+uint64_t ids_allowed(const struct kernel *kernel);
+
 /* A free id within --pids, or -EAGAIN. Nothing is taken until task_start. */
 int ids_choose(struct kernel *kernel);
 
@@ -12,6 +16,9 @@ void init_destroy(struct kernel *kernel); /* if there is one */
 
 /* A task with a fiber and nothing else. It goes to task_start, or to task_release and task_free. */
 struct task *task_allocate(struct kernel *kernel, int tid);
+
+/* Puts it in the kernel's table, and among its parent's children. */
+void process_enter(struct process *process);
 
 /* Puts the task, and its process if that is new, in the kernel's tables, and lets it run. */
 void task_start(struct task *task, struct process *process);
@@ -34,6 +41,9 @@ void task_release_vfork_parent(struct task *task);
 
 /* Adds what the task's context has used to its totals. With `last`, the process leaves the memory too. */
 void task_settle_usage(struct task *task, bool last);
+
+/* What `past_usage` would be if the process left its memory now. */
+struct usage process_past_usage_now(struct process *process);
 
 /* A process with no tasks, which takes after `model` unless that is NULL. */
 struct process *process_allocate(struct kernel *kernel, int pid, struct process *model, bool share_handlers);

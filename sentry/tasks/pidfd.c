@@ -1,6 +1,8 @@
 #include "sentry/tasks/pidfd.h"
 
 #include "fs/anonymous.h"
+#include "fs/file_record.h"
+#include "sentry/tasks/record.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -38,21 +40,30 @@ static void pidfd_release(struct file *file)
     ledger_free(pidfd->ledger, pidfd);
 }
 
+extern const struct object_kind pidfd_kind;
+
 static const struct file_ops pidfd_ops = {
+    .kind = &pidfd_kind,
     .stat = anonymous_stat, .poll = pidfd_poll, .describe = pidfd_describe, .release = pidfd_release};
 
-int pidfd_create(struct process *process, int flags, struct file **file)
+static int create(struct ledger *ledger, struct process *process, int flags, struct file **file)
 {
-    struct pidfd *pidfd = ledger_alloc(&process->kernel->ledger, sizeof *pidfd);
+    struct pidfd *pidfd = ledger_alloc(ledger, sizeof *pidfd);
     if (!pidfd)
         return -ENOMEM;
     file_init(&pidfd->file, &pidfd_ops, O_RDWR | flags);
     pidfd->file.queue = &pidfd->queue;
-    pidfd->ledger = &process->kernel->ledger;
+    pidfd->ledger = ledger;
     pidfd->process = process;
-    list_append(&process->pidfds, &pidfd->link);
+    if (process)
+        list_append(&process->pidfds, &pidfd->link);
     *file = &pidfd->file;
     return 0;
+}
+
+int pidfd_create(struct process *process, int flags, struct file **file)
+{
+    return create(&process->kernel->ledger, process, flags, file);
 }
 
 int pidfd_process(struct file *file, struct process **process)
@@ -77,3 +88,23 @@ void pidfds_detach(struct process *process)
         wait_queue_wake(&pidfd->queue, POLLHUP);
     }
 }
+
+/* By number, since INIT_PID has no record. */
+static void save_pidfd(struct saver *saver, void *file)
+{
+    struct process *process = pidfd_of(file)->process;
+    if (process && process->pid != INIT_PID)
+        save_object(saver, &process_kind, process);
+    save_number(saver, process ? (unsigned)process->pid : 0);
+    save_file_status(saver, file);
+}
+
+static void *restore_pidfd(struct restorer *restorer)
+{
+    struct process *process = process_find(restorer->kernel, (int)restore_number(restorer, INT32_MAX));
+    struct file *file = NULL;
+    restore_try(restorer, create(restorer->ledger, process, 0, &file));
+    return restore_file_status(restorer, file);
+}
+
+const struct object_kind pidfd_kind = {.tag = "pifd", .family = &file_family, .save = save_pidfd, .restore = restore_pidfd};

@@ -8,7 +8,7 @@
 #include "sentry/tasks/scheduler.h"
 #include "sentry/time/timers.h"
 
-enum { ID_LIMIT = 1 << 22, FIRST_REUSED_ID = 300 };
+enum { FIRST_REUSED_ID = 300 };
 
 /* What a fiber's stack usually comes to. */
 #define FIBER_COST (32 * KIB)
@@ -43,9 +43,14 @@ static bool id_taken(struct kernel *kernel, int id)
     return task_find(kernel, id) != NULL;
 }
 
+uint64_t ids_allowed(const struct kernel *kernel)
+{
+    return MIN(kernel->config.limits.pids, ID_LIMIT / 4);
+}
+
 int ids_choose(struct kernel *kernel)
 {
-    if (kernel->ids_in_use >= MIN(kernel->config.limits.pids, ID_LIMIT / 4))
+    if (kernel->ids_in_use >= ids_allowed(kernel))
         return -EAGAIN;
     do {
         if (++kernel->last_id == ID_LIMIT) {
@@ -76,14 +81,18 @@ struct task *task_allocate(struct kernel *kernel, int tid)
     return task;
 }
 
+void process_enter(struct process *process)
+{
+    tree_insert(&process->kernel->processes, &process->node, (uint64_t)process->pid);
+    if (process->parent)
+        list_append(&process->parent->children, &process->sibling);
+}
+
 void task_start(struct task *task, struct process *process)
 {
     struct kernel *kernel = task->kernel;
-    if (!tree_linked(&process->node)) {
-        tree_insert(&kernel->processes, &process->node, (uint64_t)process->pid);
-        if (process->parent)
-            list_append(&process->parent->children, &process->sibling);
-    }
+    if (!tree_linked(&process->node))
+        process_enter(process);
     task->process = process;
     task->caller.pid = process->pid;
     task->caller.file_size_limit = process->limits[RLIMIT_FSIZE].rlim_cur;

@@ -56,10 +56,16 @@ static struct usage present_usage(struct process *process)
                           .peak_resident = host.peak_resident};
 }
 
-struct usage process_usage(struct process *process)
+struct usage process_past_usage_now(struct process *process)
 {
     struct usage usage = present_usage(process);
     usage_add(&usage, &process->past_usage);
+    return usage;
+}
+
+struct usage process_usage(struct process *process)
+{
+    struct usage usage = process_past_usage_now(process);
     LIST_FOR_EACH(task, &process->tasks, struct task, sibling) {
         usage.switches += task->switches;
         traffic_add(&usage.traffic, &task->traffic);

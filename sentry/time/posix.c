@@ -69,7 +69,6 @@ static bool event_valid(struct process *process, const struct sigevent *event)
 static void prepare_signal(struct posix_timer *timer, int id, const struct sigevent *event)
 {
     siginfo_t *info = &timer->signal.info;
-    timer->signal.taken = signal_taken;
     signal_info_init(info, SIGALRM, SI_TIMER);
     info->si_timerid = id;
     info->si_int = id;
@@ -81,6 +80,18 @@ static void prepare_signal(struct posix_timer *timer, int id, const struct sigev
         timer->thread = event->_sigev_un._tid;
 }
 
+struct posix_timer *posix_timer_add(struct process *process, struct guest_clock clock, int id)
+{
+    struct posix_timer *timer = ledger_alloc(&process->kernel->ledger, sizeof *timer);
+    if (!timer)
+        return NULL;
+    timer->process = process;
+    timer->signal.taken = signal_taken;
+    countdown_init(&timer->countdown, process->kernel, clock, timer_expired);
+    tree_insert(&process->timers->posix, &timer->node, (uint64_t)id);
+    return timer;
+}
+
 int posix_timer_create(struct process *process, struct guest_clock clock, const struct sigevent *event)
 {
     if (event && !event_valid(process, event))
@@ -88,17 +99,13 @@ int posix_timer_create(struct process *process, struct guest_clock clock, const 
     if (!process_timers_of(process))
         return -EAGAIN;
     TRY(signal_quota_take(process));
-    struct posix_timer *timer = ledger_alloc(&process->kernel->ledger, sizeof *timer);
+    int id = unused_id(process);
+    struct posix_timer *timer = posix_timer_add(process, clock, id);
     if (!timer) {
         signal_quota_return(process->kernel);
         return -EAGAIN;
     }
-
-    int id = unused_id(process);
-    timer->process = process;
-    countdown_init(&timer->countdown, process->kernel, clock, timer_expired);
     prepare_signal(timer, id, event);
-    tree_insert(&process->timers->posix, &timer->node, (uint64_t)id);
     return id;
 }
 

@@ -1,6 +1,8 @@
 #include "sentry/time/timerfd.h"
 
 #include "fs/anonymous.h"
+#include "fs/file_record.h"
+#include "sentry/time/record.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -53,7 +55,10 @@ static void release(struct file *file)
     ledger_free(&timer->countdown.kernel->ledger, timer);
 }
 
+extern const struct object_kind timerfd_kind;
+
 static const struct file_ops timerfd_ops = {
+    .kind = &timerfd_kind,
     .read = read_expiries,
     .seek = anonymous_seek,
     .stat = anonymous_stat,
@@ -90,3 +95,26 @@ void timerfd_set(struct timerfd *timer, struct timer_setting setting, bool absol
     (void)countdown_set(&timer->countdown, setting, absolute); /* a wall clock is always there */
     countdown_check(&timer->countdown);
 }
+
+static void save_timerfd(struct saver *saver, void *file)
+{
+    const struct timerfd *timer = CONTAINER_OF(file, struct timerfd, file);
+    save_clock(saver, &timer->countdown.clock);
+    save_countdown(saver, &timer->countdown);
+    save_number(saver, timer->expired);
+    save_file_status(saver, file);
+}
+
+static void *restore_timerfd(struct restorer *restorer)
+{
+    struct guest_clock clock = restore_clock(restorer);
+    restore_require(restorer, clock.kind == WALL_CLOCK);
+    struct file *file = NULL;
+    restore_try(restorer, timerfd_open(restorer->kernel, clock.id, 0, &file));
+    struct timerfd *timer = CONTAINER_OF(file, struct timerfd, file);
+    restore_countdown(restorer, &timer->countdown);
+    timer->expired = restore_number(restorer, 1);
+    return restore_file_status(restorer, file);
+}
+
+const struct object_kind timerfd_kind = {.tag = "tmfd", .family = &file_family, .save = save_timerfd, .restore = restore_timerfd};
