@@ -3,6 +3,7 @@
 #include "fs/record.h"
 #include "net/net.h"
 #include "sentry/memory/record.h"
+#include "sentry/tasks/record.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,6 +30,7 @@ static void save_processes(struct saver *saver, struct kernel *kernel)
     save_object(saver, &machine_kind, kernel);
     fs_save_host_files(saver, kernel->fs);
     net_save(saver, kernel->net);
+    tasks_save(saver, kernel);
 }
 
 int snapshot_save(struct kernel *kernel, int fd, enum snapshot_part last,

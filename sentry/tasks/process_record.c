@@ -77,7 +77,7 @@ static void save_process(struct saver *saver, void *object)
     save_reference(saver, &process_kind, process->parent);
     save_string(saver, process->name);
     save_fields(saver, process, fields);
-    save_attributes(saver, &process->ended_leader);
+    save_task_attributes(saver, &process->ended_leader);
     save_limits(saver, process);
     save_usage(saver, process_past_usage_now(process));
     save_usage(saver, process->children_usage);
@@ -103,10 +103,10 @@ static void *restore_process(struct restorer *restorer)
     kernel->ids_in_use++;
     restore_check_ids(restorer);
 
-    restore_name(restorer, process->name);
+    restore_task_name(restorer, process->name);
     restore_fields(restorer, process, fields);
     process->exiting = process->zombie;
-    restore_attributes(restorer, &process->ended_leader);
+    restore_task_attributes(restorer, &process->ended_leader);
     restore_limits(restorer, process);
     restore_usage(restorer, &process->past_usage);
     restore_usage(restorer, &process->children_usage);

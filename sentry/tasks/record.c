@@ -49,7 +49,7 @@ void restore_check_ids(struct restorer *restorer)
         restore_try(restorer, -EAGAIN);
 }
 
-void restore_name(struct restorer *restorer, char name[TASK_NAME_BYTES])
+void restore_task_name(struct restorer *restorer, char name[TASK_NAME_BYTES])
 {
     const char *saved = restore_string(restorer, TASK_NAME_BYTES);
     memcpy(name, saved, strlen(saved) + 1);
@@ -68,12 +68,12 @@ static const struct field attribute_fields[] = {
     FIELD_ANY(struct task_attributes, no_huge_pages),
 };
 
-void save_attributes(struct saver *saver, const struct task_attributes *attributes)
+void save_task_attributes(struct saver *saver, const struct task_attributes *attributes)
 {
     save_fields(saver, attributes, attribute_fields);
 }
 
-void restore_attributes(struct restorer *restorer, struct task_attributes *attributes)
+void restore_task_attributes(struct restorer *restorer, struct task_attributes *attributes)
 {
     restore_fields(restorer, attributes, attribute_fields);
     /* As in Linux when all of a task's cores have gone. */

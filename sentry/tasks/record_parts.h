@@ -14,10 +14,10 @@ int restore_id(struct restorer *restorer);
 /* Fails if the ids in use are more than --pids allows. */
 void restore_check_ids(struct restorer *restorer);
 
-void restore_name(struct restorer *restorer, char name[TASK_NAME_BYTES]);
+void restore_task_name(struct restorer *restorer, char name[TASK_NAME_BYTES]);
 
-void save_attributes(struct saver *saver, const struct task_attributes *attributes);
-void restore_attributes(struct restorer *restorer, struct task_attributes *attributes);
+void save_task_attributes(struct saver *saver, const struct task_attributes *attributes);
+void restore_task_attributes(struct restorer *restorer, struct task_attributes *attributes);
 
 void save_traffic(struct saver *saver, const struct traffic *traffic);
 void restore_traffic(struct restorer *restorer, struct traffic *traffic);

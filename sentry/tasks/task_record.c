@@ -97,7 +97,7 @@ static void save_task(struct saver *saver, void *object)
     save_fs_context(saver, task->fs);
     save_string(saver, task->name);
     save_fields(saver, task, fields);
-    save_attributes(saver, &task->attributes);
+    save_task_attributes(saver, &task->attributes);
     save_traffic(saver, &task->traffic);
     nanoseconds cpu = task_cpu_clock(task);
     save_number(saver, (uint64_t)MIN(MAX(cpu, 0), MOST_CPU_TIME));
@@ -130,10 +130,10 @@ static void *restore_task(struct restorer *restorer)
         task->memory->owner = task->process->pid;
     task->files = fdtable_get(restore_reference(restorer, &fdtable_kind));
     task->fs = fs_context_get(restore_fs_context(restorer));
-    restore_name(restorer, task->name);
+    restore_task_name(restorer, task->name);
     restore_fields(restorer, task, fields);
     restore_require(restorer, task->vfork_parent != INIT_PID);
-    restore_attributes(restorer, &task->attributes);
+    restore_task_attributes(restorer, &task->attributes);
     restore_traffic(restorer, &task->traffic);
     task->past_cpu = (nanoseconds)restore_number(restorer, MOST_CPU_TIME);
     restore_task_signals(restorer, task);
