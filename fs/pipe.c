@@ -241,6 +241,7 @@ static void pipe_release(struct file *file)
 }
 
 static const struct file_ops pipe_ops = {
+    .kind = &pipe_end_kind,
     .read = pipe_read,
     .write = pipe_write,
     .ioctl = pipe_ioctl,

@@ -142,6 +142,7 @@ static void release(struct file *file)
 }
 
 static const struct file_ops inotify_ops = {
+    .kind = &inotify_kind,
     .read = read_events,
     .seek = anonymous_seek,
     .ioctl = control,

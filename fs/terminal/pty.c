@@ -62,13 +62,15 @@ static void release_slave(struct file *file)
 int terminal_open_end(struct terminal *terminal, struct dentry *dentry, bool master, int flags,
                       struct file **file)
 {
-    static const struct file_ops master_ops = {.read = master_read,
+    static const struct file_ops master_ops = {.kind = &terminal_end_kind,
+                                               .read = master_read,
                                                .write = master_write,
                                                .poll = master_poll,
                                                .ioctl = terminal_ioctl,
                                                .stat = tree_file_stat,
                                                .release = release_master};
-    static const struct file_ops slave_ops = {.read = slave_read,
+    static const struct file_ops slave_ops = {.kind = &terminal_end_kind,
+                                              .read = slave_read,
                                               .write = slave_write,
                                               .poll = slave_poll,
                                               .want_input = slave_want_input,

@@ -1,7 +1,9 @@
 #include "sentry/snapshot/snapshot.h"
 
 #include "fs/record.h"
+#include "fs/terminal/record.h"
 #include "net/net.h"
+#include "sentry/file_owner.h"
 #include "sentry/memory/record.h"
 #include "sentry/tasks/record.h"
 
@@ -29,8 +31,10 @@ static void save_processes(struct saver *saver, struct kernel *kernel)
 {
     save_object(saver, &machine_kind, kernel);
     fs_save_host_files(saver, kernel->fs);
+    terminals_save(saver, kernel->fs);
     net_save(saver, kernel->net);
     tasks_save(saver, kernel);
+    file_owners_save(saver, kernel);
 }
 
 int snapshot_save(struct kernel *kernel, int fd, enum snapshot_part last,

@@ -9,14 +9,6 @@ static bool as_expected(long result, long expected)
     return expected ? result == expected : result >= 0;
 }
 
-static unsigned action_at(const struct script *script, size_t step)
-{
-    size_t offset = 1;
-    while (step--)
-        offset += script_step_size(script->bytes, script->size, offset);
-    return script->bytes[offset + 2] | script->bytes[offset + 3] << 8;
-}
-
 /* What Linux can answer when memory is short. */
 static bool means_no_memory(unsigned action, long result)
 {
@@ -71,7 +63,7 @@ static void refuse_each_request(enum fault_kind kind)
                 break;
             size_t step = playback.struck_step;
             long result = playback.results[step];
-            if (means_no_memory(action_at(&script, step), result))
+            if (means_no_memory(script_action(&script, step), result))
                 errors++;
             else if (!as_expected(result, script.expected[step]))
                 wrong +=

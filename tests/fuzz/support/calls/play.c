@@ -7,12 +7,11 @@
 enum { MAX_DEPTH = 3, MAX_WAITS = 3, INPUT_ALIGNMENT = 16 };
 
 struct player {
-    struct machine machine;
+    struct machine *machine;
     struct playback *playback;
     struct task *task;
     const uint8_t *next, *end; /* of the step */
-    size_t inputs_used;
-    bool fault_planned; /* so the script chooses none */
+    bool fault_planned;        /* so the script chooses none */
 };
 
 static uint64_t take(struct player *player, size_t size)
@@ -26,11 +25,12 @@ static uint64_t take(struct player *player, size_t size)
 
 static guest_addr place(struct player *player, const void *bytes, size_t size)
 {
-    if (player->inputs_used + size + INPUT_ALIGNMENT > SCRIPT_OUTPUT - SCRIPT_INPUTS)
-        player->inputs_used = 0;
-    guest_addr address = SCRIPT_INPUTS + player->inputs_used;
+    size_t *used = &player->playback->inputs_used;
+    if (*used + size + INPUT_ALIGNMENT > SCRIPT_OUTPUT - SCRIPT_INPUTS)
+        *used = 0;
+    guest_addr address = SCRIPT_INPUTS + *used;
     machine_store(player->task, address, bytes, size);
-    player->inputs_used += (size / INPUT_ALIGNMENT + 1) * INPUT_ALIGNMENT;
+    *used += (size / INPUT_ALIGNMENT + 1) * INPUT_ALIGNMENT;
     return address;
 }
 
@@ -124,7 +124,7 @@ static struct bytes load(struct task *task, guest_addr from, size_t size)
 static long act(struct player *player, unsigned action, const uint64_t *arguments)
 {
     static const int keys[] = {SIGINT, SIGTSTP, SIGQUIT, SIGCONT};
-    struct machine *machine = &player->machine;
+    struct machine *machine = player->machine;
     struct task *task = player->task;
     struct bytes bytes;
     switch (action) {
@@ -190,7 +190,7 @@ static long play_step(struct player *player, bool shown)
     return result;
 }
 
-static struct config config_for(unsigned options)
+struct config script_config(unsigned options)
 {
     struct config config = machine_default_config();
     config.trace = options & OPTION_TRACE;
@@ -202,15 +202,16 @@ static struct config config_for(unsigned options)
     return config;
 }
 
-static void play_steps(struct player *player, const uint8_t *script, size_t size)
+static void play_steps(struct player *player, const uint8_t *script, size_t size, size_t last)
 {
     struct playback *playback = player->playback;
     bool shown = getenv("GLOVEBOX_SHOW_STEPS");
-    for (size_t offset = 1; offset < size && playback->steps < SCRIPT_MAX_STEPS; playback->steps++) {
+    size_t offset = script_step_offset(script, size, playback->steps);
+    for (; offset < size && playback->steps < MIN(last, SCRIPT_MAX_STEPS); playback->steps++) {
         player->next = script + offset + 1;
         offset += script_step_size(script, size, offset);
         player->end = script + offset;
-        player->task = await_task(&player->machine, (unsigned)take(player, 1));
+        player->task = await_task(player->machine, (unsigned)take(player, 1));
         if (!player->task)
             return;
         playback->results[playback->steps] = play_step(player, shown);
@@ -221,17 +222,23 @@ static void play_steps(struct player *player, const uint8_t *script, size_t size
     }
 }
 
+void script_continue(struct machine *machine, const uint8_t *script, size_t size, size_t steps,
+                     struct playback *playback)
+{
+    play_steps(&(struct player){.machine = machine, .playback = playback}, script, size, steps);
+}
+
 void script_play(const uint8_t *script, size_t size, struct planned_fault fault, struct playback *playback)
 {
-    static struct player player;
+    static struct machine machine;
     *playback = (struct playback){0};
-    player = (struct player){.playback = playback, .fault_planned = fault.nth};
-    struct config config = config_for(size ? script[0] : 0);
+    struct player player = {.machine = &machine, .playback = playback, .fault_planned = fault.nth};
+    struct config config = script_config(size ? script[0] : 0);
     faults_arm(fault.at_start ? fault.nth : 0, fault.kind);
-    playback->start_error = machine_start(&player.machine, &config);
+    playback->start_error = machine_start(&machine, &config);
     playback->struck = faults_struck();
     faults_arm(fault.at_start ? 0 : fault.nth, fault.kind);
     if (!playback->start_error)
-        play_steps(&player, script, size);
-    machine_stop(&player.machine);
+        play_steps(&player, script, size, SCRIPT_MAX_STEPS);
+    machine_stop(&machine);
 }

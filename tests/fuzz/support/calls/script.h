@@ -44,7 +44,7 @@ enum { STEP_HEADER_BYTES = 4, STEP_MAX_BYTES = 256, SCRIPT_MAX_STEPS = 128, RECO
 enum { SCRIPT_INPUTS = TINY_DATA, SCRIPT_OUTPUT = TINY_DATA + 0x10000 };
 
 struct playback {
-    size_t steps;
+    size_t steps, inputs_used;
     long results[SCRIPT_MAX_STEPS];
     int start_error;
     bool struck; /* the fault was reached */
@@ -61,8 +61,23 @@ struct planned_fault {
 /* Plays it on a machine of its own, which it checks for leaks. */
 void script_play(const uint8_t *script, size_t size, struct planned_fault fault, struct playback *playback);
 
+/* For a machine of the caller's: its config, and the steps from `playback->steps` until there have been
+ * `steps`. */
+struct config script_config(unsigned options);
+void script_continue(struct machine *machine, const uint8_t *script, size_t size, size_t steps,
+                     struct playback *playback);
+
 /* The size of the step at `offset`, which lies inside the script. */
 static inline size_t script_step_size(const uint8_t *script, size_t size, size_t offset)
 {
     return MIN((size_t)script[offset] + 1, size - offset);
+}
+
+/* Where a step starts, or the script's size if it has too few. */
+static inline size_t script_step_offset(const uint8_t *script, size_t size, size_t step)
+{
+    size_t offset = 1;
+    for (; step && offset < size; step--)
+        offset += script_step_size(script, size, offset);
+    return offset;
 }

@@ -38,6 +38,12 @@ static inline struct value value_itself(struct value value)
 /* Gives the step's result, for use as a later argument. */
 struct value script_append(struct script *script, unsigned action, const struct value *arguments);
 
+static inline unsigned script_action(const struct script *script, size_t step)
+{
+    size_t offset = script_step_offset(script->bytes, script->size, step);
+    return script->bytes[offset + 2] | script->bytes[offset + 3] << 8;
+}
+
 #define VALUE(x) \
     _Generic((x), char *: value_text, const char *: value_text, struct value: value_itself, default: value_number)(x)
 #define VALUES_OF(a, b, c, d, e, f, g, h, ...)                                         \
