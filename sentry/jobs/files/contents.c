@@ -46,6 +46,8 @@ int open_for_sending(struct visit *visit, const struct path_request *path, int f
     if (!S_ISREG(stat->st_mode))
         return S_ISDIR(stat->st_mode) ? -EISDIR : -EINVAL;
     TRY(fs_open(path, flags | O_RDONLY | O_NONBLOCK, 0, file));
+    /* Opening a host file learns its present size. */
+    TRY(file_stat(*file, stat));
     return stat->st_size ? 0 : capture(visit, file, stat);
 }
 
