@@ -76,6 +76,10 @@ file(GLOB presets CONFIGURE_DEPENDS host/policy/presets/*.txt)
 set_source_files_properties(host/policy/preset_table.S PROPERTIES
   OBJECT_DEPENDS "${presets}" COMPILE_OPTIONS -Wa,-I${PROJECT_SOURCE_DIR}/host/policy/presets)
 
+file(GLOB_RECURSE standby_sources CONFIGURE_DEPENDS host/template/*.py)
+set_source_files_properties(host/template/source_table.S PROPERTIES
+  OBJECT_DEPENDS "${standby_sources}" COMPILE_OPTIONS -Wa,-I${PROJECT_SOURCE_DIR}/host/template)
+
 # The guests' vDSO is built as a shared object of its own, and embedded in the sentry.
 add_custom_command(
   OUTPUT vdso.so

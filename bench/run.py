@@ -17,11 +17,12 @@ import download
 import measure
 import runners
 import tables
+import templates
 from runners import BenchmarkError, Job, Runner
 
 BENCH = Path(__file__).resolve().parent
 SCRIPTS = ["hello", "churn", "plot", "compute", "alloc", "files", "spawn", "threads", "echo"]
-WORKLOADS = [*SCRIPTS, "calls", "scale", "download", "budgets", "idle"]
+WORKLOADS = [*SCRIPTS, "calls", "scale", "download", "budgets", "templates", "idle"]
 
 
 def subset_of(known: list[str]) -> Callable[[str], list[str]]:
@@ -127,6 +128,8 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
         print(download.in_a_namespace(arguments.python, arguments.rounds), end="\n\n")
     if "budgets" in arguments.workloads:
         budgets.section(arguments.python)
+    if "templates" in arguments.workloads:
+        print(templates.section(arguments.python, arguments.rounds, jobs, environment), end="\n\n")
     if "idle" in arguments.workloads:
         # gVisor's processes share address spaces, so a sum of their PSS would overstate it.
         watched = [runner for runner in peers if runner.name != "gvisor"]

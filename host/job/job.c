@@ -112,12 +112,17 @@ static const char *mount_error(int error)
     return error == -ENODEV ? "it is neither a folder nor a regular file" : strerror(-error);
 }
 
+struct path job_mount_place(const char *pair, struct path *host)
+{
+    const char *name = split_pair(pair, host);
+    return name ? path_resolve(GUEST_HOME, name) : path_absolute(host->text);
+}
+
 static int add_mount(struct job *job, const char *pair, struct strings *shown, struct problem *problem)
 {
     struct path host;
-    const char *name = split_pair(pair, &host);
+    struct path guest = job_mount_place(pair, &host);
     TRY(connectors_check_exposure(job->network->connectors, host.text, problem));
-    struct path guest = name ? path_resolve(GUEST_HOME, name) : path_absolute(host.text);
     if (path_exists(host.text) && path_within(GUEST_HOME, guest.text))
         return PROBLEM(problem,
                        "cannot mount %s at %s, over the working folder; choose a place with HOST:GUEST",

@@ -5,6 +5,10 @@
 #include "host/egress/setup.h"
 #include "host/job/inputs.h"
 #include "host/job/request.h"
+#include "host/text/path.h"
+
+/* Where a --mount shows up in the guest, and what it shows. */
+struct path job_mount_place(const char *pair, struct path *host);
 
 struct job {
     struct limits limits;

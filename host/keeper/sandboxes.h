@@ -40,6 +40,7 @@ struct sandbox_plan {
     const struct strings *metadata; /* KEY=VALUE, or NULL */
     nanoseconds idle, lifetime;     /* 0 for the defaults, of a minute and NEVER */
     enum ownership ownership;
+    const char *view_log; /* the path of a file for view_record, in the store; or NULL */
 };
 
 /* Leaves it awake, or else leaves nothing. `*owner` receives the owner's descriptor if the plan has one.
@@ -70,6 +71,7 @@ struct sandbox_info {
     /* These are 0 while it sleeps. */
     int32_t keeper_pid, sentry_pid;
     uint32_t visits, jobs;
+    bool has_standby;
     nanoseconds cpu; /* since it woke */
     uint64_t memory;
 };

@@ -35,6 +35,7 @@ int template_remove(const char *name, struct problem *problem);
 
 struct template_summary {
     const char *name, *python, *imports; /* the last two may be empty */
+    const char *damage;                  /* why its recipe cannot be read, or empty */
     bool has_setup, has_requirements;
     size_t builds;
     uint64_t bytes; /* on disk */
@@ -66,7 +67,8 @@ void template_close(struct template_use *use);
 bool template_is_current(const struct template_use *use, struct view *view);
 
 /* Replaces a build that is not current, or that the sentry could not restore, and opens the new one. `reason`
- * is for the progress line, such as "the host's files have changed". */
+ * is for the progress line. */
+#define TEMPLATE_OUTDATED "files that it uses have changed on the host"
 int template_renew(struct template_use *use, const char *name, const struct request *request,
                    const char *reason, const struct template_progress *progress, struct problem *problem);
 

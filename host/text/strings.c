@@ -32,6 +32,17 @@ void strings_remove(struct strings *list, size_t index)
     memmove(list->items + index, list->items + index + 1, (--list->count - index) * sizeof *list->items);
 }
 
+static int compare(const void *first, const void *second)
+{
+    return strcmp(*(char *const *)first, *(char *const *)second);
+}
+
+void strings_sort(struct strings *list)
+{
+    if (list->count)
+        qsort(list->items, list->count, sizeof *list->items, compare);
+}
+
 void strings_free(struct strings *list)
 {
     for (size_t i = 0; i < list->count; i++)

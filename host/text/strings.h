@@ -12,6 +12,7 @@ struct strings {
 int strings_add(struct strings *list, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 void strings_remove(struct strings *list, size_t index);
+void strings_sort(struct strings *list);
 void strings_free(struct strings *list);
 
 static inline bool starts_with(const char *text, const char *prefix)

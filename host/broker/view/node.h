@@ -39,6 +39,8 @@ struct view {
     struct node root;
     struct node *newest;
     struct timespec created; /* the time of what is made up */
+    int log;                 /* see record.h */
+    size_t log_room;         /* 0 if there is no log */
 
     /* The folder of the last request and its ancestors, as the next is likely to be nearby. */
     struct {

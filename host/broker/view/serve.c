@@ -2,6 +2,7 @@
 #include "base/channel.h"
 #include "base/scope.h"
 #include "base/view_message.h"
+#include "host/broker/view/record.h"
 #include "host/broker/view/resolve.h"
 
 #include <dirent.h>
@@ -164,6 +165,7 @@ static int serve(struct view *view, struct view_request *request, long size, str
     if (path_size > 0 && request->operation == VIEW_OPEN_MANY)
         return serve_many(view, request->path, path_size, answer);
     TRY(check_path(request->path, path_size));
+    view_note(view, request->operation == VIEW_LIST, request->path);
     switch (request->operation) {
     case VIEW_LOOKUP:
     case VIEW_OPEN:
