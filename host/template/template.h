@@ -50,7 +50,7 @@ int template_list(void (*each)(void *context, const struct template_summary *sum
 struct template_use {
     int snapshot; /* read-only, for the sentry */
     int manifest;
-    struct path path;   /* of the snapshot, for a hard link. It may be gone by then: copy `snapshot` */
+    struct path path;   /* leads to `snapshot`, in this process */
     struct path python; /* the interpreter that the run must use, whatever the request's says */
     bool fresh;         /* it was built for this use */
 };

@@ -43,7 +43,7 @@ static bool open_build(struct template_use *use, const struct search *search)
         return false;
     use->snapshot = openat(build, SNAPSHOT_FILE, O_RDONLY | O_CLOEXEC);
     use->manifest = openat(build, MANIFEST_FILE, O_RDONLY | O_CLOEXEC);
-    use->path = path_format("%s/%s/" SNAPSHOT_FILE, search->recipe.path.text, search->key.name);
+    use->path = path_format("/proc/self/fd/%d", use->snapshot);
     use->python = search->key.python.program;
     build_touch(build);
     return use->snapshot >= 0 && use->manifest >= 0;

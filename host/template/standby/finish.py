@@ -109,10 +109,8 @@ def writable_files(objects: list[Any]) -> list[io.IOBase]:
 
 def flush_files(files: list[io.IOBase]) -> None:
     for file in files:
-        try:  # noqa: SIM105: suppress() would touch more pages
+        with contextlib.suppress(Exception):
             file.flush()
-        except Exception:
-            pass
 
 
 def flush_everything(state: State) -> None:

@@ -29,7 +29,7 @@ def new_main(names: dict[str, Any]) -> types.ModuleType:
     main = types.ModuleType("__main__")
     main.__dict__["__loader__"] = sys.modules["builtins"].__loader__
     if "__annotations__" in names:
-        main.__dict__["__annotations__"] = {}
+        main.__dict__.update(__annotations__={})
     main.__dict__["__builtins__"] = names["__builtins__"]
     return main
 
