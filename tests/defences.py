@@ -143,8 +143,10 @@ DEFENCES = [
     (
         7,
         "nothing runs without the walls",
-        "forbids_ptrace and trap",
-        ("platform/host/origin.c", "int error = -errno;", "int error = 0;"),
+        "forbids_a_wall and seccomp and trap",
+        ("platform/host/origin.c", "syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, filter)", "false"),
+        ("platform/stub/stub.S", "mov $__NR_seccomp, %eax", "mov $__NR_sched_yield, %eax"),
+        ("sentry/jail/jail.c", "syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, filter)", "0"),
     ),
 ]
 

@@ -32,6 +32,11 @@ static int forbid_ptrace(scmp_filter_ctx filter)
     return seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ptrace), 0);
 }
 
+static int forbid_seccomp(scmp_filter_ctx filter)
+{
+    return seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(seccomp), 0);
+}
+
 /* A process may have only one seccomp listener above it. */
 static int hold_listener(scmp_filter_ctx filter)
 {
@@ -110,8 +115,8 @@ static const struct {
     const char *name;
     int (*add_rules)(scmp_filter_ctx filter);
 } restrictions[] = {
-    {"namespaces", forbid_namespaces}, {"ptrace", forbid_ptrace},  {"listener", hold_listener},
-    {"landlock", remove_landlock},     {"docker", imitate_docker},
+    {"namespaces", forbid_namespaces}, {"ptrace", forbid_ptrace},     {"seccomp", forbid_seccomp},
+    {"listener", hold_listener},       {"landlock", remove_landlock}, {"docker", imitate_docker},
 };
 
 static int add_restriction(scmp_filter_ctx filter, const char *name)

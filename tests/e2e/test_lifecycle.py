@@ -126,12 +126,13 @@ def test_an_idle_sandbox_settles_into_using_no_cpu(glovebox):
 
 
 @both_users
-def test_a_host_that_forbids_ptrace_gets_one_line_and_nothing_runs(glovebox):
-    done = glovebox.run("print('ran')", launcher=glovebox.strict_host("ptrace"))
+@pytest.mark.parametrize("wall", ["ptrace", "seccomp"])
+def test_a_host_that_forbids_a_wall_gets_one_line_and_nothing_runs(glovebox, wall):
+    done = glovebox.run("print('ran')", launcher=glovebox.strict_host(wall))
     assert (done.status, done.stdout, done.report["status"]) == (125, "", "error")
     (message,) = done.stderr.splitlines()
     assert message.startswith("glovebox: ")
-    assert "ptrace" in message
+    assert wall in message
 
 
 @both_users
