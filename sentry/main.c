@@ -1,4 +1,5 @@
 /* glovebox-sentry: the guest's kernel. The broker starts it with its channels open, and nothing else. */
+#include "base/channel.h"
 #include "net/net.h"
 #include "sentry/budget.h"
 #include "sentry/crash.h"
@@ -10,6 +11,7 @@
 #include "sentry/syscalls/observe.h"
 #include "sentry/tasks/scheduler.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -18,8 +20,18 @@
 /* For what guests wrote to a connection before they ended. It is less than the broker's grace. */
 #define SEND_GRACE SECOND
 
+/* Once guest processes share the table of descriptors, the host takes milliseconds each time it grows it. */
+static void reserve_descriptors(void)
+{
+    enum { USUAL_LIMIT = 1024 };
+    int last = fcntl(CHANNEL_CONTROL, F_DUPFD_CLOEXEC, USUAL_LIMIT - 1);
+    if (last >= 0)
+        close(last);
+}
+
 static void reset_process(void)
 {
+    reserve_descriptors();
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
