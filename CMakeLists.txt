@@ -113,7 +113,11 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/host/cli/main.c AND NOT GLOVEBOX_SANITIZE)
   add_executable(glovebox-connector host/connector/worker/main.c)
   target_link_libraries(glovebox-connector host PkgConfig::CURL pthread)
   target_link_options(glovebox-connector PRIVATE -pie)
-  add_dependencies(glovebox glovebox-sentry glovebox-connector)
+
+  add_executable(glovebox-keeper host/keeper/process/main.c)
+  target_link_libraries(glovebox-keeper host)
+  target_link_options(glovebox-keeper PRIVATE -pie)
+  add_dependencies(glovebox glovebox-keeper glovebox-sentry glovebox-connector)
 endif()
 
 if(GLOVEBOX_TESTS)

@@ -26,6 +26,7 @@ void record_hint(struct egress_record *record, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(record->hint, sizeof record->hint, format, arguments);
     va_end(arguments);
+    record->hints++;
 }
 
 void record_refusal(struct egress_record *record, const struct policy *policy, const char *name,

@@ -189,6 +189,19 @@ void egress_start(struct egress_service *service)
     }
 }
 
+void egress_replace_policy(struct egress_service *service, struct policy *policy)
+{
+    policy_free(service->gateway.setup->policy);
+    service->gateway.setup->policy = policy;
+    service->generation++;
+    connections_review(&service->gateway);
+}
+
+void egress_update_record(struct egress_service *service)
+{
+    take_connector_denials(&service->gateway);
+}
+
 void egress_detach(struct egress_service *service)
 {
     struct loop *loop = service->gateway.loop;

@@ -22,6 +22,12 @@ struct egress_service {
 /* `service` is zeroed but for its channels, `warn` and the gateway's first four fields, all borrowed. */
 void egress_start(struct egress_service *service);
 
+/* Takes the policy, and resets the connections that it does not allow. */
+void egress_replace_policy(struct egress_service *service, struct policy *policy);
+
+/* Adds what the connectors have refused so far. */
+void egress_update_record(struct egress_service *service);
+
 /* Leaves the channels and the published ports alone from now on. Open connections run on. */
 void egress_detach(struct egress_service *service);
 

@@ -44,7 +44,8 @@ struct sandbox_plan {
 };
 
 /* Leaves it awake, or else leaves nothing. `*owner` receives the owner's descriptor if the plan has one.
- * With `visit` not NULL it also opens the first visit, which saves a trip. */
+ * With `visit` not NULL it also opens the first visit, which saves a trip. -ESTALE if the snapshot is damaged,
+ * or is not for this host. */
 int sandbox_create(struct sandbox_name name, const struct sandbox_plan *plan, int *owner, struct visit *visit,
                    struct problem *problem);
 

@@ -108,11 +108,12 @@ static int read_rule(struct reader *reader, cJSON *rule)
     return rules_include(reader->rules, name, reader->place, reader->problem);
 }
 
-int policy_file_read(const char *path, struct rules *rules, struct problem *problem)
+int policy_file_read(const char *path, const char *text, struct rules *rules, struct problem *problem)
 {
     static const char *const keys[] = {"rules", NULL};
     AUTO_JSON json = NULL;
-    TRY(json_read_file(path, "policy", "{\"rules\": []}", &json, problem));
+    const char *least = "{\"rules\": []}";
+    TRY(text ? json_parse(text, strlen(text), path, "policy", least, &json, problem) : json_read_file(path, "policy", least, &json, problem));
     struct reader reader = {.rules = rules, .problem = problem};
     snprintf(reader.place, sizeof reader.place, "%.480s", path);
     if (!cJSON_IsObject(json))

@@ -3,8 +3,8 @@
 
 #include "host/policy/rule.h"
 
-/* Adds the file's rules. After a problem, the list may hold some of them. */
-int policy_file_read(const char *path, struct rules *rules, struct problem *problem);
+/* Adds the file's rules, or those of `text` if that is not NULL. After a problem, the list may hold some of them. */
+int policy_file_read(const char *path, const char *text, struct rules *rules, struct problem *problem);
 
 /* The caller frees it. NULL when memory is short. */
 char *policy_file_text(const struct rules *rules);

@@ -103,7 +103,13 @@ int json_read_file(const char *path, const char *kind, const char *least, cJSON 
     long size = read_text(path, text);
     if (size < 0)
         return PROBLEM(problem, "%s: cannot read the %s: %s", path, kind, strerror((int)-size));
-    if ((size_t)size > JSON_FILE_MAX)
+    return json_parse(text, (size_t)size, path, kind, least, json, problem);
+}
+
+int json_parse(const char *text, size_t size, const char *path, const char *kind, const char *least,
+               cJSON **json, struct problem *problem)
+{
+    if (size > JSON_FILE_MAX)
         return PROBLEM(problem, "%s: a %s file may be at most 1M", path, kind);
     if (is_utf16(text, size))
         return PROBLEM(problem, "%s: the file is in UTF-16 or UTF-32; save it as UTF-8", path);

@@ -18,3 +18,7 @@ static inline void json_release(cJSON **json)
  * says what the file holds, and `least` is the shortest one that is valid. */
 int json_read_file(const char *path, const char *kind, const char *least, cJSON **json,
                    struct problem *problem);
+
+/* The same for text that has a NUL after it. `path` names it in messages. */
+int json_parse(const char *text, size_t size, const char *path, const char *kind, const char *least,
+               cJSON **json, struct problem *problem);

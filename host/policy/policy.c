@@ -38,7 +38,7 @@ static int strongest_first(const void *left, const void *right)
     return strength(right) - strength(left);
 }
 
-static int build(struct policy *policy, const struct strings *options, const char *path,
+static int build(struct policy *policy, const struct strings *options, const char *path, const char *text,
                  struct problem *problem)
 {
     for (size_t index = 0; options && index < options->count; index++) {
@@ -48,7 +48,7 @@ static int build(struct policy *policy, const struct strings *options, const cha
         TRY(add_option(&policy->rules, options->items[index], place, problem));
     }
     if (path)
-        TRY(policy_file_read(path, &policy->rules, problem));
+        TRY(policy_file_read(path, text, &policy->rules, problem));
     policy->json = policy_file_text(&policy->rules);
     if (!policy->json)
         return OUT_OF_MEMORY(problem);
@@ -57,18 +57,28 @@ static int build(struct policy *policy, const struct strings *options, const cha
     return 0;
 }
 
-int policy_load(const struct strings *rules, const char *path, struct policy **policy,
+static int create(const struct strings *rules, const char *path, const char *text, struct policy **policy,
                 struct problem *problem)
 {
     struct policy *built = calloc(1, sizeof *built);
     if (!built)
         return OUT_OF_MEMORY(problem);
-    if (build(built, rules, path, problem) < 0) {
+    if (build(built, rules, path, text, problem) < 0) {
         policy_free(built);
         return -1;
     }
     *policy = built;
     return 0;
+}
+
+int policy_load(const struct strings *rules, const char *path, struct policy **policy, struct problem *problem)
+{
+    return create(rules, path, NULL, policy, problem);
+}
+
+int policy_parse(const char *text, const char *origin, struct policy **policy, struct problem *problem)
+{
+    return create(NULL, origin, text, policy, problem);
 }
 
 void policy_free(struct policy *policy)
@@ -131,6 +141,31 @@ const char *policy_denying_rule(const struct policy *policy, const char *name, u
             return rule->pattern;
     }
     return NULL;
+}
+
+/* A pattern can stand for the names that it matches and no closer pattern does, since no name has a star. */
+static const char *excess_among(const struct rules *patterns, const struct policy *policy, const struct policy *ceiling, uint16_t *port)
+{
+    for (size_t index = 0; index < patterns->count; index++) {
+        const char *name = patterns->items[index].pattern;
+        for (size_t other = 0; other < policy->rules.count; other++) {
+            const struct rule *rule = &policy->rules.items[other];
+            if (rule->deny || !pattern_matches(rule->pattern, name))
+                continue;
+            for (size_t each = 0; each < (rule->port_count ? rule->port_count : COUNT_OF(web_ports)); each++) {
+                *port = rule->port_count ? rule->ports[each] : web_ports[each];
+                if (!policy_allows(ceiling, name, *port) && policy_allows(policy, name, *port))
+                    return name;
+            }
+        }
+    }
+    return NULL;
+}
+
+const char *policy_exceeds(const struct policy *policy, const struct policy *ceiling, uint16_t *port)
+{
+    const char *excess = excess_among(&policy->rules, policy, ceiling, port);
+    return excess ? excess : excess_among(&ceiling->rules, policy, ceiling, port);
 }
 
 const char *policy_json(const struct policy *policy)

@@ -4,6 +4,8 @@
 #include "host/job/request.h"
 #include "host/store/store.h"
 
+#define SETTINGS_FILE "settings.json"
+
 struct settings {
     struct strings options;          /* words of the command line; the network's rules are not among them */
     struct strings metadata;         /* KEY=VALUE */
