@@ -9,6 +9,14 @@ struct broker {
     struct command command;
 };
 
+void sentry_configure(const struct launched_sentry *sentry, const struct config_body *config, int snapshot)
+{
+    struct control_message message;
+    control_fill(&message, (struct control_header){.kind = CONTROL_CONFIG}, config, sizeof *config);
+    control_send_fds(sentry_channel(sentry, CHANNEL_CONTROL), &message,
+                     &(struct channel_fds){{snapshot}, snapshot >= 0}, 0);
+}
+
 void broker_configure(const struct launched_sentry *sentry, const struct request *request,
                       const struct console_setup *console)
 {
@@ -18,9 +26,7 @@ void broker_configure(const struct launched_sentry *sentry, const struct request
                                .trace = request->trace != NULL,
                                .summary = request->summary,
                                .collect = request->out != NULL};
-    struct control_message message;
-    control_fill(&message, (struct control_header){.kind = CONTROL_CONFIG}, &body, sizeof body);
-    control_send(sentry_channel(sentry, CHANNEL_CONTROL), &message, 0);
+    sentry_configure(sentry, &body, -1);
 }
 
 void broker_run(struct launched_sentry *sentry, const struct job *job, const struct caller_fds *caller,

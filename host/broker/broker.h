@@ -9,6 +9,9 @@
 void broker_configure(const struct launched_sentry *sentry, const struct request *request,
                       const struct console_setup *console);
 
+/* The same for any kind of sentry. It borrows `snapshot`, which is read-only, or negative for none. */
+void sentry_configure(const struct launched_sentry *sentry, const struct config_body *config, int snapshot);
+
 /* Returns when the sentry has been reaped and the output delivered. `result` is zeroed but for its
  * outcome's platform. */
 void broker_run(struct launched_sentry *sentry, const struct job *job, const struct caller_fds *caller,

@@ -5,6 +5,7 @@
 #include "host/store/entries.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -25,8 +26,8 @@ int place_explain(const struct place *place, int result, const char *action, str
 {
     if (result >= 0)
         return result;
-    return FAILURE(problem, result == -ENOSPC ? result : -EIO, "cannot %s sandbox %s: %s", action, place->name,
-                   strerror(-result));
+    return FAILURE(problem, result == -ENOSPC ? result : -EIO, "cannot %s sandbox %s: %s", action,
+                   place->name, strerror(-result));
 }
 
 int place_find(struct place *place, struct sandbox_name name, struct problem *problem)
@@ -115,7 +116,8 @@ int owners_join(int folder, enum ownership ownership)
 
 int owners_watch(int folder, enum ownership ownership)
 {
-    AUTO_FD fifo = TRY((int)host_result(openat(folder, owners_file(ownership), O_RDONLY | O_NONBLOCK | O_CLOEXEC)));
+    AUTO_FD fifo =
+        TRY((int)host_result(openat(folder, owners_file(ownership), O_RDONLY | O_NONBLOCK | O_CLOEXEC)));
     char ignored[256];
     return read(fifo, ignored, sizeof ignored) ? take_fd(&fifo) : -EPIPE;
 }
@@ -128,5 +130,7 @@ int place_read_policy(const struct place *place, const char *file, struct policy
     if (result == -ENOENT)
         return policy_load(NULL, NULL, policy, problem) < 0 ? -ENOMEM : 0;
     TRY(place_explain(place, result, "read the policy of", problem));
-    return policy_parse(text, path_format("%s of sandbox %s", file, place->name).text, policy, problem) < 0 ? -EBADMSG : 0;
+    return policy_parse(text, path_format("%s of sandbox %s", file, place->name).text, policy, problem) < 0
+               ? -EBADMSG
+               : 0;
 }

@@ -38,7 +38,8 @@ static int find_home(const char *home, struct path *path, struct problem *proble
     else if (user && user[0] == '/')
         *path = path_format("%s/.local/state/glovebox", user);
     else
-        return FAILURE(problem, -ENOTDIR, "there is nowhere to keep state; set " HOME_VARIABLE " to a folder");
+        return FAILURE(problem, -ENOTDIR,
+                       "there is nowhere to keep state; set " HOME_VARIABLE " to a folder");
     return path->text[0] ? 0 : FAILURE(problem, -ENAMETOOLONG, "the path in " HOME_VARIABLE " is too long");
 }
 
@@ -75,7 +76,7 @@ static int secure(int folder, const char *path, bool is_home, struct problem *pr
     if (!(status.st_mode & 077))
         return 0;
     bool is_ours = !is_home || !each_entry(folder, refuse_stranger, NULL);
-    if (is_ours ? fchmod(folder, 0700) : status.st_mode & 022)
+    if (is_ours ? fchmod(folder, 0700) : (int)(status.st_mode & 022))
         return FAILURE(problem, -EPERM, "%s is open to other users; chmod 700 it, or change " HOME_VARIABLE,
                        path);
     return 0;
@@ -102,10 +103,12 @@ int store_open(const char *home, const char *section, struct path *path, struct 
 
 int store_lock(int folder, const char *name, nanoseconds patience)
 {
-    AUTO_FD lock = TRY((int)host_result(openat(folder, name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)));
+    AUTO_FD lock =
+        TRY((int)host_result(openat(folder, name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)));
     nanoseconds deadline = deadline_after(patience);
     /* A wait inside flock could only be cut short by a signal. */
-    for (nanoseconds nap = 100 * MICROSECOND; flock(lock, LOCK_EX | LOCK_NB); nap = MIN(2 * nap, 5 * MILLISECOND)) {
+    for (nanoseconds nap = 100 * MICROSECOND; flock(lock, LOCK_EX | LOCK_NB);
+         nap = MIN(2 * nap, 5 * MILLISECOND)) {
         if (errno != EWOULDBLOCK)
             return -errno;
         if (monotonic_now() >= deadline)

@@ -8,6 +8,9 @@ done.status, done.stdout, done.stderr, done.stdout_bytes, done.report
 
 running = glovebox.start(*glovebox.run_arguments(code))
 running.process.stdout.readline(); running.process.send_signal(SIGINT); done = running.finish()
+
+Each test has a store of its own, `glovebox.home`, whose sandboxes are removed at its end. Pass `lasting=True`
+for any other program that leaves one awake. lasting.py has more.
 """
 
 import json
@@ -27,6 +30,7 @@ WORKLOADS = ROOT / "bench" / "workloads"
 PYTHON = "/usr/bin/python3"
 PLATFORMS = ["trap", "ptrace"]
 NOBODY = 65534
+WAKING_COMMANDS = {"create", "cp", "checkpoint", "fork"}
 
 # Each repeats a test that takes the `glovebox` fixture.
 both_platforms = pytest.mark.parametrize("platform", PLATFORMS)
@@ -100,6 +104,7 @@ class Glovebox:
         self.scratch = self.own(scratch)
         self.folder = self.make_folder(scratch / "work")
         self.guests = self.make_folder(scratch / "guests")
+        self.home = scratch / "home"
         self.started = []
 
     def own(self, path):
@@ -160,11 +165,14 @@ class Glovebox:
     def start(self, *arguments, launcher=(), **keywords):
         """Starts `launcher... glovebox arguments...` with a pipe for each standard stream."""
         report = arguments[arguments.index("--report") + 1] if "--report" in arguments[:-1] else None
+        words = [str(argument).partition("=")[0] for argument in arguments]
+        keywords.setdefault("lasting", "--sandbox" in words or not WAKING_COMMANDS.isdisjoint(words[:1]))
         return self.start_on_host([*launcher, self.program, *arguments], report=report, **keywords)
 
     def start_on_host(self, command, report=None, env=None, **keywords):
         """`env` adds to a small fixed environment."""
-        environment = {"PATH": "/usr/bin:/bin", "HOME": str(self.scratch), "LANG": "C.UTF-8", **(env or {})}
+        environment = {"PATH": "/usr/bin:/bin", "HOME": str(self.scratch), "LANG": "C.UTF-8"}
+        environment |= {"GLOVEBOX_HOME": str(self.home), **(env or {})}
         keywords = {"cwd": self.folder, "env": environment, **self.identity, **keywords}
         self.started.append(Running(command, report and self.folder / report, **keywords))
         return self.started[-1]
@@ -183,5 +191,13 @@ class Glovebox:
         return self.start_on_host([python, self.script(code), *args], **keywords).finish(stdin)
 
     def close(self):
-        for running in self.started:
-            running.close()
+        """Fails if a process outlives the removal of the sandboxes."""
+        try:
+            if names := [folder.name for folder in self.home.glob("sandboxes/[!.]*")]:
+                self.cli("rm", *names)
+            ended = [each for each in self.started if each.lasting and each.process.returncode is not None]
+            left = [each.breach or each.leftovers() for each in ended if not each.closed.is_set()]
+            assert not any(left), f"the sandboxes left processes behind: {left}"
+        finally:
+            for running in self.started:
+                running.close()

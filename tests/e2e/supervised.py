@@ -45,7 +45,10 @@ def eventually(condition):
 
 
 class Supervised:
-    def __init__(self, command, time_cap=120, memory_cap=4 * GIB, **keywords):
+    """A `lasting` command may leave processes, which stay under the caps until `close`."""
+
+    def __init__(self, command, time_cap=120, memory_cap=4 * GIB, lasting=False, **keywords):
+        self.lasting = lasting
         self.mark = str(GIB + secrets.randbelow(1 << 60))
         self.breach = None
         self.closed = threading.Event()
@@ -94,17 +97,23 @@ class Supervised:
         self.process.kill()
         eventually(none_to_kill)
 
+    def leftovers(self):
+        gone = eventually(lambda: not self.pids())
+        return [] if gone else [read_proc(pid, "stat")[:60] for pid in self.pids()]
+
     def communicate(self, stdin=None):
         """Standard output and error. Output that was read from the pipes beforehand is not repeated."""
         for name in ("stdin", "stdout", "stderr"):
             if (stream := getattr(self.process, name)) and stream.closed:
                 setattr(self.process, name, None)
+        lasts = False
         try:
             stdout, stderr = (data or b"" for data in self.process.communicate(stdin))
-            gone = eventually(lambda: not self.pids())
-            left = [] if gone else [read_proc(pid, "stat")[:60] for pid in self.pids()]
+            lasts = self.lasting and self.pids()
+            left = [] if lasts else self.leftovers()
         finally:
-            self.close()
+            if not lasts:
+                self.close()
         assert not self.breach, f"{self.breach}\n{stdout[-2000:]!r}\n{stderr[-2000:]!r}"
         assert not left, f"the run left processes behind: {left}"
         return stdout, stderr

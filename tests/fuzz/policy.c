@@ -51,7 +51,7 @@ static void try_name(const struct policy *policy, const struct rules *rules, con
 static void check(const struct policy *policy)
 {
     struct rules rules = {0};
-    MUST(!policy_file_read(scratch_write_text("printed", policy_json(policy)), &rules, &(struct problem){0}));
+    MUST(!policy_file_read("printed", policy_json(policy), &rules, &(struct problem){0}));
     AUTO_FREE char *printed_again = policy_file_text(&rules);
     MUST(!strcmp(printed_again, policy_json(policy)));
 

@@ -1,4 +1,5 @@
 #include "base/scope.h"
+#include "base/visit.h"
 #include "host/keeper/process/keeper.h"
 #include "host/store/entries.h"
 
@@ -42,7 +43,8 @@ static int start(struct keeper *keeper, int *lock, struct problem *problem)
     struct place *place = &keeper->place;
     for (int fd = KEEPER_CLIENT_FD; fd < KEEPER_END_FD; fd++)
         fcntl(fd, F_SETFD, FD_CLOEXEC);
-    *lock = TRY(place_explain(place, store_lock(place->folder, KEEPER_FILE, CLIENT_PATIENCE), "lock", problem));
+    *lock =
+        TRY(place_explain(place, store_lock(place->folder, KEEPER_FILE, CLIENT_PATIENCE), "lock", problem));
     TRY(wake(keeper, problem));
     struct rlimit files;
     if (!getrlimit(RLIMIT_NOFILE, &files))
