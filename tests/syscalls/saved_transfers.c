@@ -81,10 +81,11 @@ TEST(sendfile_goes_on_with_either_offset)
 TEST(rights_are_sent_once)
 {
     struct pair pair = narrow(unix_pair(SOCK_STREAM));
-    struct {
+    union {
         struct cmsghdr header;
-        int fd;
-    } control = {{CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}, STDIN_FILENO};
+        char bytes[CMSG_SPACE(sizeof(int))];
+    } control = {{CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&control.header), &(int){STDIN_FILENO}, sizeof(int));
     struct iovec all = {sent, LARGE};
     struct msghdr out = {
         .msg_iov = &all, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
@@ -102,7 +103,8 @@ TEST(rights_are_sent_once)
 
 TEST(receives_keep_what_they_have)
 {
-    struct pair pairs[] = {tcp_pair(AF_INET), unix_pair(SOCK_STREAM), tcp_pair(AF_INET), unix_pair(SOCK_STREAM)};
+    struct pair pairs[] = {tcp_pair(AF_INET), unix_pair(SOCK_STREAM), tcp_pair(AF_INET),
+                           unix_pair(SOCK_STREAM)};
     int flags[] = {MSG_WAITALL, MSG_WAITALL, MSG_WAITALL | MSG_PEEK, 0};
     OK(set_number(pairs[3].far, SOL_SOCKET, SO_RCVLOWAT, 6));
     char texts[4][16] = {0};
@@ -192,7 +194,8 @@ TEST(connects_and_accepts_still_wait)
     int full = listening_socket(SOCK_STREAM, path_name("full"), 0);
     connected_socket(SOCK_STREAM, path_name("full"));
     struct name name = path_name("full");
-    struct blocked *connector = BLOCK_IN(SYS_connect, socket(AF_UNIX, SOCK_STREAM, 0), (long)&name.any, name.size);
+    struct blocked *connector =
+        BLOCK_IN(SYS_connect, socket(AF_UNIX, SOCK_STREAM, 0), (long)&name.any, name.size);
     int idle = listening_socket(SOCK_STREAM, loopback_name(AF_INET), 1);
     struct blocked *acceptor = BLOCK_IN(SYS_accept, idle);
     interlude();
