@@ -111,10 +111,11 @@ static void *restore_timerfd(struct restorer *restorer)
     restore_require(restorer, clock.kind == WALL_CLOCK);
     struct file *file = NULL;
     restore_try(restorer, timerfd_open(restorer->kernel, clock.id, 0, &file));
-    struct timerfd *timer = CONTAINER_OF(file, struct timerfd, file);
+    struct timerfd *timer = restore_made(restorer, file ? timerfd_of(file) : NULL);
     restore_countdown(restorer, &timer->countdown);
     timer->expired = restore_number(restorer, 1);
     return restore_file_status(restorer, file);
 }
 
-const struct object_kind timerfd_kind = {.tag = "tmfd", .family = &file_family, .save = save_timerfd, .restore = restore_timerfd};
+const struct object_kind timerfd_kind = {
+    .tag = "tmfd", .family = &file_family, .save = save_timerfd, .restore = restore_timerfd};
