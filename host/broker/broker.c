@@ -20,12 +20,7 @@ void sentry_configure(const struct launched_sentry *sentry, const struct config_
 void broker_configure(const struct launched_sentry *sentry, const struct request *request,
                       const struct console_setup *console)
 {
-    struct config_body body = {.limits = request_limits(request),
-                               .platform = request->platform,
-                               .console = *console,
-                               .trace = request->trace != NULL,
-                               .summary = request->summary,
-                               .collect = request->out != NULL};
+    struct config_body body = request_config(request, console);
     sentry_configure(sentry, &body, -1);
 }
 

@@ -37,19 +37,8 @@ static bool pass_on(struct relay *relay, int signal, bool from_key)
     return true;
 }
 
-static void signals_ready(struct watch *watch, short events)
+static void stop(struct command *command, int signal)
 {
-    struct command *command = CONTAINER_OF(watch, struct command, signals);
-    struct signalfd_siginfo received;
-    if (read(watch->fd, &received, sizeof received) != sizeof received)
-        return;
-    int signal = (int)received.ssi_signo;
-    bool from_key =
-        received.ssi_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT || signal == SIGTSTP);
-    bool running = command->feeder.finished && !command->ended && !command->signal;
-    if (command->relay.terminal && pass_on(&command->relay, signal, from_key && running))
-        return;
-    command->impatient = command->signal || !command->feeder.finished;
     if (command->signal)
         return;
     command->signal = signal;
@@ -57,18 +46,63 @@ static void signals_ready(struct watch *watch, short events)
     relay_request_stop(&command->relay, command->signal);
 }
 
+void command_signal(struct command *command, int signal)
+{
+    if (command->ended)
+        return;
+    if (signal == SIGKILL) {
+        command->impatient |= !command->feeder.finished;
+        stop(command, signal);
+    } else if (signal > 0 && signal < 32) {
+        relay_signal(&command->relay, signal);
+    }
+}
+
+void command_rearm(struct command *command, struct stream_limits limits)
+{
+    if (command->ended || command->signal)
+        return;
+    command->due = deadline_after(limits.timeout);
+    relay_rearm(&command->relay, limits);
+}
+
+static void signals_ready(struct watch *watch, short events)
+{
+    struct command *command = CONTAINER_OF(watch, struct command, signals);
+    struct signalfd_siginfo received;
+    if (read(watch->fd, &received, sizeof received) != sizeof received)
+        return;
+    int signal = (int)received.ssi_signo;
+    if (signal == SIGNAL_FOR_GUESTS) {
+        command_signal(command, received.ssi_int);
+        return;
+    }
+    bool from_key =
+        received.ssi_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT || signal == SIGTSTP);
+    bool running = command->feeder.finished && !command->ended && !command->signal;
+    if (command->relay.terminal && pass_on(&command->relay, signal, from_key && running))
+        return;
+    command->impatient = command->signal || !command->feeder.finished;
+    stop(command, signal);
+}
+
 void command_start(struct command *command, const struct caller_fds *caller)
 {
     const struct job *job = command->job;
     struct loop *loop = command->loop;
     command->started = monotonic_now();
+    command->due = deadline_after(job->limits.timeout);
     feeder_start(&command->feeder, loop, command->control, job, caller->streams[0],
                  &command->result->problem);
     receiver_start(&command->receiver, loop, command->control, job, command->result);
 
     int streams[] = {job->stdin_fd >= 0 ? job->stdin_fd : caller->streams[0], caller->streams[1],
                      caller->streams[2]};
-    relay_start(&command->relay, loop, command->streams, streams, job->limits.output);
+    command->fed = command->feeder.finished;
+    if (caller->held)
+        relay_start_held(&command->relay, loop, command->streams, job->stdin_fd, job->limits.output);
+    else
+        relay_start(&command->relay, loop, command->streams, streams, job->limits.output);
     if (caller->terminal_streams)
         relay_use_terminal(&command->relay, caller->terminal, caller->terminal_streams);
 
@@ -84,55 +118,68 @@ static bool must_end(const struct command *command)
            command->relay.violated || command->relay.over_limit;
 }
 
-static nanoseconds current_deadline(const struct command *command)
+/* However the stacks end, the outcome stands. */
+static bool awaits_stacks(const struct command *command)
 {
-    if (command->ended)
-        return command->ended + COLLECT_GRACE + command->receiver.earned;
-    return time_add(command->due, STOP_GRACE);
+    return command->receiver.stacks_due && !command->impatient && monotonic_now() < command->stacks_deadline;
 }
 
-static void serve(struct command *command)
+nanoseconds command_deadline(const struct command *command)
 {
-    command->due = deadline_after(command->job->limits.timeout);
-    bool feeding = true;
-    while (!must_end(command)) {
-        /* Copying the inputs and running the guests have the timeout each. */
-        if (feeding && command->feeder.finished) {
-            feeding = false;
-            command->due = command->signal ? command->due : deadline_after(command->job->limits.timeout);
-        }
-        /* Only a wait that began after the deadline settles it, as this process may have been stopped. */
-        bool late = monotonic_now() >= current_deadline(command);
-        loop_wait(command->loop, current_deadline(command));
-        if (command->receiver.has_outcome && !command->ended) {
-            command->ended = monotonic_now();
-            relay_detach(&command->relay);
-        }
-        command->timed_out = late && monotonic_now() >= current_deadline(command);
+    if (command->stacks_deadline)
+        return command->stacks_deadline;
+    nanoseconds deadline = command->ended ? command->ended + COLLECT_GRACE + command->receiver.earned
+                                          : time_add(command->due, STOP_GRACE);
+    return MAX(deadline, command->reprieve);
+}
+
+static void serve(struct command *command, nanoseconds until)
+{
+    /* Only a wait that began after the deadline settles it, as this process may have been stopped. */
+    bool late = monotonic_now() >= command_deadline(command);
+    loop_wait(command->loop, MIN(until, command_deadline(command)));
+    /* Copying the inputs and running the guests have the timeout each. */
+    if (!command->fed && command->feeder.finished) {
+        command->fed = true;
+        command->due = command->signal ? command->due : deadline_after(command->job->limits.timeout);
     }
+    if (command->receiver.has_outcome && !command->ended) {
+        command->ended = monotonic_now();
+        relay_detach(&command->relay);
+    }
+    command->timed_out = late && monotonic_now() >= command_deadline(command);
 }
 
-static void await_stacks(struct command *command)
+bool command_turn(struct command *command, nanoseconds until)
 {
-    nanoseconds deadline = deadline_after(STACKS_GRACE);
-    while (command->receiver.stacks_due && !command->impatient && monotonic_now() < deadline)
-        loop_wait(command->loop, deadline);
+    if (command->stacks_deadline)
+        loop_wait(command->loop, MIN(until, command->stacks_deadline));
+    else if (!must_end(command))
+        serve(command, until);
+    if (!command->stacks_deadline && must_end(command))
+        command->stacks_deadline = deadline_after(STACKS_GRACE);
+    return !command->stacks_deadline || awaits_stacks(command);
 }
 
-void command_serve(struct command *command)
+void command_close(struct command *command)
 {
-    serve(command);
     command->result->wall = (command->ended ? command->ended : monotonic_now()) - command->started;
-    await_stacks(command);
     feeder_finish(&command->feeder);
     receiver_finish(&command->receiver);
     relay_detach(&command->relay);
 }
 
+void command_serve(struct command *command)
+{
+    while (command_turn(command, NEVER))
+        continue;
+    command_close(command);
+}
+
 static void deliver_rest(struct command *command)
 {
     nanoseconds started = monotonic_now();
-    while (!relay_idle(&command->relay) && !command->impatient) {
+    while (!relay_idle(&command->relay) && !command->relay.held && !command->impatient) {
         nanoseconds progress = command->signal ? started : MAX(started, command->relay.last_progress);
         nanoseconds deadline = MAX(command->due, progress + READER_GRACE);
         if (monotonic_now() >= deadline)

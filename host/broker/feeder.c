@@ -14,7 +14,7 @@ enum { MESSAGES_PER_TURN = 16 };
 static int fill_command(struct feeder *feeder)
 {
     const struct job *job = feeder->job;
-    const struct strings *lists[] = {&job->arguments, &job->environment, &job->exposed};
+    const struct strings *lists[] = {&job->arguments, &job->environment, &job->exposed, &job->folder};
     for (size_t list = 0; list < COUNT_OF(lists); list++)
         for (size_t i = 0; i < lists[list]->count; i++)
             feeder->strings_size += strlen(lists[list]->items[i]) + 1;
@@ -27,7 +27,8 @@ static int fill_command(struct feeder *feeder)
 
     struct command_body body = {.argument_count = (uint32_t)job->arguments.count,
                                 .environment_count = (uint32_t)job->environment.count,
-                                .exposed_count = (uint32_t)job->exposed.count};
+                                .exposed_count = (uint32_t)job->exposed.count,
+                                .folder_count = (uint32_t)job->folder.count};
     control_fill(&feeder->message,
                  (struct control_header){.kind = CONTROL_COMMAND, .size = feeder->strings_size}, &body,
                  sizeof body);
@@ -151,7 +152,10 @@ void feeder_start(struct feeder *feeder, struct loop *loop, int channel, const s
     feeder->source = (struct watch){-1, 0, source_ready};
     loop_watch(loop, &feeder->channel);
     loop_watch(loop, &feeder->source);
-    pump(feeder);
+    if (job->attaches)
+        feeder_finish(feeder);
+    else
+        pump(feeder);
 }
 
 void feeder_finish(struct feeder *feeder)

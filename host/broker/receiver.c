@@ -33,8 +33,9 @@ static void trace_has_room(struct watch *watch, short events)
 static int accept_trace(struct receiver *receiver)
 {
     struct control_message *message = &receiver->message;
+    /* A job that is taken up again may have been started with --trace. */
     if (receiver->trace.fd < 0)
-        return -EPROTO;
+        return receiver->in_visit ? 0 : -EPROTO;
     for (size_t i = 0; i < message->body_size; i++)
         if ((unsigned char)message->body[i] < ' ' && message->body[i] != '\n')
             return -EPROTO;
@@ -124,15 +125,43 @@ static int accept_done(struct receiver *receiver)
 
 static int accept_entry(struct receiver *receiver)
 {
+    if (receiver->in_visit && receiver->writer.root < 0)
+        return 0;
     nanoseconds started = monotonic_now();
     TRY(writer_accept(&receiver->writer, &receiver->message));
     receiver->earned += MESSAGE_ALLOWANCE + monotonic_now() - started;
     return 0;
 }
 
+static int accept_job(struct receiver *receiver)
+{
+    const struct control_message *message = &receiver->message;
+    if (message->header.kind == VISIT_REFUSED) {
+        receiver->refusal = (int)MIN(message->header.detail, INT16_MAX);
+        return PROBLEM(&receiver->result->problem, "%s", message->body);
+    }
+    if (message->header.kind != VISIT_JOB || message->body_size != sizeof receiver->job)
+        return -EPROTO;
+    memcpy(&receiver->job, message->body, sizeof receiver->job);
+    return receiver->job.id && receiver->job.pid >= 0 ? 0 : -EPROTO;
+}
+
+static int accept_parting(struct receiver *receiver)
+{
+    if (receiver->message.header.detail > PARTED_REPLACED)
+        return -EPROTO;
+    receiver->parting = (enum parting_reason)receiver->message.header.detail;
+    receiver->phase = PHASE_PARTED;
+    return 0;
+}
+
 static int accept_message(struct receiver *receiver)
 {
     uint32_t kind = receiver->message.header.kind;
+    if (receiver->in_visit && kind == VISIT_PARTED)
+        return accept_parting(receiver);
+    if (receiver->in_visit && !receiver->job.id)
+        return accept_job(receiver);
     if (receiver->phase == PHASE_COLLECTING)
         return kind == CONTROL_DONE ? accept_done(receiver) : accept_entry(receiver);
     switch (kind) {
@@ -181,6 +210,7 @@ void receiver_start(struct receiver *receiver, struct loop *loop, int channel, c
 {
     receiver->loop = loop;
     receiver->result = result;
+    receiver->in_visit = job->in_visit;
     receiver->trace = sink_open(job->trace_fd);
     receiver->channel = (struct watch){channel, POLLIN, channel_ready};
     receiver->trace_room = (struct watch){receiver->trace.fd, 0, trace_has_room};

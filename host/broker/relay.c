@@ -34,6 +34,7 @@ static bool try_send(struct relay *relay, const void *message, size_t size)
 /* True if the record is still due. */
 static bool try_send_small(struct relay *relay, uint32_t kind, const void *data, uint32_t size)
 {
+    _Static_assert(sizeof(struct stream_limits) <= sizeof(struct stream_status), "the largest");
     char message[HEADER_BYTES + sizeof(struct stream_status)];
     memcpy(mempcpy(message, &(struct stream_record){kind, size}, HEADER_BYTES), data, size);
     return try_send(relay, message, HEADER_BYTES + size);
@@ -42,16 +43,35 @@ static bool try_send_small(struct relay *relay, uint32_t kind, const void *data,
 /* The highest goes first, so that a SIGSTOP never follows the SIGCONT that was to undo it. */
 static void send_signals(struct relay *relay)
 {
-    if (relay->size_due) {
-        struct winsize size = terminal_size(relay->terminal);
-        relay->size_due = try_send_small(relay, STREAM_RESIZE, &size, sizeof size);
-    }
+    if (relay->size_due)
+        relay->size_due = try_send_small(relay, STREAM_RESIZE, &relay->size, sizeof relay->size);
     while (relay->signals_due) {
         int32_t signal = 31 - __builtin_clz(relay->signals_due);
         if (try_send_small(relay, STREAM_SIGNAL, &signal, sizeof signal))
             return;
         relay->signals_due &= ~(1U << signal);
     }
+}
+
+/* The first `size` bytes after the header in `input` become the answer to the guest's request. */
+static void seal_input(struct relay *relay, size_t size)
+{
+    memcpy(relay->input, &(struct stream_record){STREAM_STDIN, (uint32_t)size}, HEADER_BYTES);
+    relay->input_size = size;
+    relay->input_wanted = false;
+    relay->input_due = true;
+}
+
+static void send_input(struct relay *relay)
+{
+    if (relay->input_wanted && (relay->input_size || relay->input_ending)) {
+        relay->input_ending &= relay->input_size != 0;
+        seal_input(relay, relay->input_size);
+    }
+    if (!relay->input_due || try_send(relay, relay->input, HEADER_BYTES + relay->input_size))
+        return;
+    relay->input_due = false;
+    relay->input_size = 0;
 }
 
 static void send_due(struct relay *relay)
@@ -63,9 +83,12 @@ static void send_due(struct relay *relay)
         relay->status_due = try_send_small(relay, STREAM_STATUS, &relay->status, sizeof relay->status);
     }
     send_signals(relay);
-    if (relay->input_due)
-        relay->input_due = try_send(relay, relay->input, relay->input_size);
-    bool due = relay->status_due || relay->input_due || relay->size_due || relay->signals_due;
+    if (relay->limits_due)
+        relay->limits_due = try_send_small(relay, STREAM_REARM, &relay->limits, sizeof relay->limits);
+    if (!relay->limits_due)
+        send_input(relay);
+    bool due =
+        relay->status_due || relay->input_due || relay->size_due || relay->signals_due || relay->limits_due;
     relay->channel.events = due ? POLLIN | POLLOUT : POLLIN;
 }
 
@@ -108,6 +131,8 @@ static bool deliver_record(struct relay *relay, uint32_t stream, const char *dat
 
 static void deliver(struct relay *relay)
 {
+    if (relay->held)
+        return;
     struct stream_cursor cursor = {relay->queue + relay->head, relay->tail - relay->head};
     struct stream_record record;
     for (const char *data; (data = stream_next_record(&cursor, &record));) {
@@ -152,6 +177,14 @@ static void accept_change(struct relay *relay, const char *data)
     relay->status_due = true;
 }
 
+static void accept_request(struct relay *relay)
+{
+    if (relay->held && relay->watches[STREAM_STDIN].fd < 0)
+        relay->input_wanted = true;
+    else
+        relay->watches[STREAM_STDIN].events = POLLIN;
+}
+
 static int accept_records(struct relay *relay, size_t size)
 {
     struct stream_cursor cursor = {relay->incoming, size};
@@ -164,7 +197,7 @@ static int accept_records(struct relay *relay, size_t size)
                  reads_terminal(relay))
             accept_change(relay, data);
         else if (record.kind == STREAM_REQUEST && !record.size && !relay->input_due)
-            relay->watches[STREAM_STDIN].events = POLLIN;
+            accept_request(relay);
         else
             return -EPROTO;
     }
@@ -208,10 +241,7 @@ static void stdin_ready(struct watch *watch, short events)
     if (size == -EAGAIN || size == -EINTR)
         return;
     relay->errors[STREAM_STDIN] = typed && size == -EIO ? 0 : (int)-MIN(size, 0);
-    struct stream_record record = {STREAM_STDIN, (uint32_t)MAX(size, 0)};
-    memcpy(relay->input, &record, sizeof record);
-    relay->input_size = sizeof record + record.size;
-    relay->input_due = true;
+    seal_input(relay, (size_t)MAX(size, 0));
     watch->events = 0;
     send_due(relay);
 }
@@ -246,12 +276,20 @@ static bool same_file(int one, int other)
            first.st_ino == second.st_ino;
 }
 
-void relay_start(struct relay *relay, struct loop *loop, int channel, const int fds[3], uint64_t output_limit)
+static void start(struct relay *relay, struct loop *loop, int channel, int input_fd, uint64_t output_limit)
 {
     relay->loop = loop;
     relay->allowance = output_limit;
     relay->channel = (struct watch){channel, POLLIN, channel_ready};
-    relay->watches[STREAM_STDIN] = (struct watch){fds[STREAM_STDIN], 0, stdin_ready};
+    relay->watches[STREAM_STDIN] = (struct watch){input_fd, 0, stdin_ready};
+    loop_watch(loop, &relay->channel);
+    for (size_t stream = 0; stream < COUNT_OF(relay->watches); stream++)
+        loop_watch(loop, &relay->watches[stream]);
+}
+
+void relay_start(struct relay *relay, struct loop *loop, int channel, const int fds[3], uint64_t output_limit)
+{
+    start(relay, loop, channel, fds[STREAM_STDIN], output_limit);
     for (int stream = STREAM_STDOUT; stream <= STREAM_STDERR; stream++) {
         relay->sinks[stream] = sink_open(fds[stream]);
         relay->watches[stream] = (struct watch){relay->sinks[stream].fd, POLLERR,
@@ -261,9 +299,53 @@ void relay_start(struct relay *relay, struct loop *loop, int channel, const int 
     relay->shares_error = 1U << STREAM_STDERR;
     if (same_file(fds[STREAM_STDOUT], fds[STREAM_STDERR]))
         relay->shares_error |= 1U << STREAM_STDOUT;
-    loop_watch(loop, &relay->channel);
-    for (size_t stream = 0; stream < COUNT_OF(relay->watches); stream++)
-        loop_watch(loop, &relay->watches[stream]);
+}
+
+void relay_start_held(struct relay *relay, struct loop *loop, int channel, int input_fd,
+                      uint64_t output_limit)
+{
+    relay->held = true;
+    start(relay, loop, channel, input_fd, output_limit);
+}
+
+const char *relay_take_output(struct relay *relay, uint32_t *stream, size_t *size)
+{
+    struct stream_cursor cursor = {relay->queue + relay->head, relay->tail - relay->head};
+    struct stream_record record = {0};
+    const char *data;
+    /* Those past the output limit are empty. */
+    while ((data = stream_next_record(&cursor, &record))) {
+        relay->head += HEADER_BYTES + record.size;
+        relay->delivered += HEADER_BYTES + record.size;
+        if (record.size)
+            break;
+    }
+    if (relay_idle(relay))
+        relay->head = relay->tail = 0;
+    send_due(relay);
+    *stream = record.kind;
+    *size = record.size;
+    return data;
+}
+
+size_t relay_input_room(const struct relay *relay, bool typed)
+{
+    if (relay->input_due || relay->input_ending)
+        return 0;
+    return (typed ? STREAM_TYPED_MAX : sizeof relay->input - HEADER_BYTES) - relay->input_size;
+}
+
+void relay_give_input(struct relay *relay, const void *data, size_t size)
+{
+    memcpy(relay->input + HEADER_BYTES + relay->input_size, data, size);
+    relay->input_size += size;
+    send_due(relay);
+}
+
+void relay_end_input(struct relay *relay)
+{
+    relay->input_ending = true;
+    send_due(relay);
 }
 
 void relay_use_terminal(struct relay *relay, struct caller_terminal *terminal, uint32_t streams)
@@ -276,16 +358,33 @@ void relay_use_terminal(struct relay *relay, struct caller_terminal *terminal, u
         relay->watches[STREAM_STDIN].fd = terminal->input;
     if (streams & relay->shares_error)
         relay->shares_error = streams | 1U << STREAM_TERMINAL;
-    relay->size_due = true;
-    send_due(relay);
+    relay_resize(relay, terminal_size(terminal));
 }
 
 void relay_signal(struct relay *relay, int signal)
 {
-    if (signal == SIGWINCH)
-        relay->size_due = true;
-    else
-        relay->signals_due |= 1U << signal;
+    if (signal == SIGWINCH && relay->terminal) {
+        relay_resize(relay, terminal_size(relay->terminal));
+        return;
+    }
+    relay->signals_due |= 1U << signal;
+    send_due(relay);
+}
+
+void relay_resize(struct relay *relay, struct winsize size)
+{
+    relay->size = size;
+    relay->size_due = true;
+    send_due(relay);
+}
+
+void relay_rearm(struct relay *relay, struct stream_limits limits)
+{
+    /* A window of output that the old limit allowed may be on its way. */
+    if (__builtin_add_overflow(limits.output, STREAM_WINDOW, &relay->allowance))
+        relay->allowance = UINT64_MAX;
+    relay->limits = limits;
+    relay->limits_due = true;
     send_due(relay);
 }
 

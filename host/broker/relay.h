@@ -27,6 +27,12 @@ struct relay {
     bool status_due, input_due, size_due;
     uint32_t signals_due; /* a bit for each, by its number */
     size_t input_size;
+    struct winsize size;
+    struct stream_limits limits;
+    bool limits_due;
+
+    /* Without descriptors, `input` fills until the guest asks for it. */
+    bool held, input_wanted, input_ending;
 
     /* Whole records lie from `head` to `tail`, and `written` bytes of the first have gone. */
     size_t head, tail, written;
@@ -38,11 +44,29 @@ struct relay {
 void relay_start(struct relay *relay, struct loop *loop, int channel, const int fds[3],
                  uint64_t output_limit);
 
+/* In place of relay_start, for an owner that takes the output itself, and gives the input too unless
+ * `input_fd` is one. */
+void relay_start_held(struct relay *relay, struct loop *loop, int channel, int input_fd,
+                      uint64_t output_limit);
+
+/* The next piece of output, which lasts until the loop next runs; or NULL. */
+const char *relay_take_output(struct relay *relay, uint32_t *stream, size_t *size);
+
+/* How much relay_give_input would take now. A terminal's input is `typed`. */
+size_t relay_input_room(const struct relay *relay, bool typed);
+void relay_give_input(struct relay *relay, const void *data, size_t size);
+void relay_end_input(struct relay *relay);
+
 /* Call right after relay_start if any of the `streams` is this terminal, which is borrowed. */
 void relay_use_terminal(struct relay *relay, struct caller_terminal *terminal, uint32_t streams);
 
-/* Passes a signal below 32 to the guests' foreground group. For SIGWINCH it passes the new size. */
+/* Passes a signal below 32 to the guests' foreground group. For the SIGWINCH of a terminal it passes the new
+ * size. */
 void relay_signal(struct relay *relay, int signal);
+void relay_resize(struct relay *relay, struct winsize size);
+
+/* They reach the sentry before any input that is given later. */
+void relay_rearm(struct relay *relay, struct stream_limits limits);
 
 /* Asks the sentry to end the run as if by this signal. */
 void relay_request_stop(struct relay *relay, int signal);

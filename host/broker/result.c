@@ -2,9 +2,8 @@
 
 #include "base/scope.h"
 #include "host/job/request.h"
-#include "host/text/escape.h"
+#include "host/text/json.h"
 
-#include <cjson/cJSON.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -46,36 +45,16 @@ int result_exit_status(const struct run_result *result)
 
 /* These give false when memory is short, or when `object` is NULL. */
 
-static bool add_text(cJSON *object, const char *key, const char *text)
-{
-    AUTO_FREE char *escaped = escape_text(text, ESCAPE_FOR_JSON);
-    return escaped && cJSON_AddStringToObject(object, key, escaped);
-}
-
-/* cJSON's own numbers are doubles. */
-static bool add_count(cJSON *object, const char *key, uint64_t count)
-{
-    char digits[24];
-    snprintf(digits, sizeof digits, "%lu", count);
-    return cJSON_AddRawToObject(object, key, digits);
-}
-
 static bool add_milliseconds(cJSON *object, const char *key, nanoseconds time)
 {
-    return add_count(object, key, (uint64_t)(time / MILLISECOND));
+    return json_add_count(object, key, (uint64_t)(time / MILLISECOND));
 }
 
 static bool add_code(cJSON *report, const char *key, const struct run_result *result, enum run_status status)
 {
     if (result_status(result) != status)
         return cJSON_AddNullToObject(report, key);
-    return add_count(report, key, (uint64_t)result->outcome.code);
-}
-
-static cJSON *append_object(cJSON *array)
-{
-    cJSON *object = cJSON_CreateObject();
-    return cJSON_AddItemToArray(array, object) ? object : NULL;
+    return json_add_count(report, key, (uint64_t)result->outcome.code);
 }
 
 static bool add_layers(cJSON *report, uint32_t layers)
@@ -94,8 +73,9 @@ static bool add_layers(cJSON *report, uint32_t layers)
 
 static bool add_traffic(cJSON *item, const struct traffic *traffic)
 {
-    return add_count(item, "failed", traffic->failed) && add_count(item, "bytes_sent", traffic->sent) &&
-           add_count(item, "bytes_received", traffic->received);
+    return json_add_count(item, "failed", traffic->failed) &&
+           json_add_count(item, "bytes_sent", traffic->sent) &&
+           json_add_count(item, "bytes_received", traffic->received);
 }
 
 /* `target_key` and `traffic` are NULL for a list without them. */
@@ -106,10 +86,10 @@ static bool add_tally(cJSON *report, const char *key, const struct tally *tally,
     bool added = array;
     for (size_t i = 0; added && i < tally->size; i++) {
         const struct tally_entry *entry = &tally->entries[i];
-        cJSON *item = append_object(array);
-        added = add_text(item, kind_key, entry->kind) &&
-                (!target_key || add_text(item, target_key, entry->target)) &&
-                add_count(item, "count", entry->count) && (!traffic || add_traffic(item, &traffic[i]));
+        cJSON *item = json_append_object(array);
+        added = json_add_text(item, kind_key, entry->kind) &&
+                (!target_key || json_add_text(item, target_key, entry->target)) &&
+                json_add_count(item, "count", entry->count) && (!traffic || add_traffic(item, &traffic[i]));
     }
     return added;
 }
@@ -120,30 +100,25 @@ static bool add_left_files(cJSON *report, const struct left_files *left)
     bool added = array;
     for (size_t i = 0; added && i < left->listed; i++) {
         const struct left_file *file = &left->files[i];
-        cJSON *item = append_object(array);
-        added = add_text(item, "path", file->path) && add_count(item, "bytes", file->size) &&
-                add_text(item, "reason", reason_names[file->reason]);
+        cJSON *item = json_append_object(array);
+        added = json_add_text(item, "path", file->path) && json_add_count(item, "bytes", file->size) &&
+                json_add_text(item, "reason", reason_names[file->reason]);
     }
-    return added && add_count(report, "files_left_count", left->count);
+    return added && json_add_count(report, "files_left_count", left->count);
 }
 
 static bool add_python_frame(cJSON *item, const struct stack_frame *frame)
 {
-    return add_text(item, "file", frame->file) && add_count(item, "line", frame->place) &&
-           add_text(item, "function", frame->function);
-}
-
-static bool add_text_or_null(cJSON *object, const char *key, const char *text)
-{
-    return text[0] ? add_text(object, key, text) : cJSON_AddNullToObject(object, key) != NULL;
+    return json_add_text(item, "file", frame->file) && json_add_count(item, "line", frame->place) &&
+           json_add_text(item, "function", frame->function);
 }
 
 static bool add_native_frame(cJSON *item, const struct stack_frame *frame)
 {
     char offset[24];
     snprintf(offset, sizeof offset, "0x%lx", frame->place);
-    return add_text_or_null(item, "file", frame->file) && add_text(item, "offset", offset) &&
-           add_text_or_null(item, "symbol", frame->function);
+    return json_add_text_or_null(item, "file", frame->file) && json_add_text(item, "offset", offset) &&
+           json_add_text_or_null(item, "symbol", frame->function);
 }
 
 static bool add_frames(cJSON *stack, const char *key, const struct frame_list *list,
@@ -152,7 +127,7 @@ static bool add_frames(cJSON *stack, const char *key, const struct frame_list *l
     cJSON *array = cJSON_AddArrayToObject(stack, key);
     bool added = array;
     for (size_t i = 0; added && i < list->count; i++)
-        added = add_frame(append_object(array), &list->frames[i]);
+        added = add_frame(json_append_object(array), &list->frames[i]);
     return added;
 }
 
@@ -162,10 +137,10 @@ static bool add_stacks(cJSON *report, const struct stacks *stacks)
     bool added = array;
     for (size_t i = 0; added && i < stacks->count; i++) {
         const struct thread_stack *thread = stacks->threads[i];
-        cJSON *item = append_object(array);
-        added = add_count(item, "pid", (uint32_t)thread->owner.pid) &&
-                add_count(item, "tid", (uint32_t)thread->owner.tid) &&
-                add_text(item, "name", thread->owner.name) &&
+        cJSON *item = json_append_object(array);
+        added = json_add_count(item, "pid", (uint32_t)thread->owner.pid) &&
+                json_add_count(item, "tid", (uint32_t)thread->owner.tid) &&
+                json_add_text(item, "name", thread->owner.name) &&
                 add_frames(item, "python", &thread->lists[FRAME_PYTHON], add_python_frame) &&
                 add_frames(item, "native", &thread->lists[FRAME_NATIVE], add_native_frame);
     }
@@ -178,11 +153,11 @@ static bool add_summary(cJSON *report, const struct run_result *result)
     bool added = array;
     for (size_t i = 0; added && i < result->call_count; i++) {
         const struct call_totals *row = &result->calls[i];
-        cJSON *item = append_object(array);
-        added = add_text(item, "syscall", row->name) && add_count(item, "count", row->count) &&
-                add_count(item, "errors", row->errors) &&
-                add_count(item, "serving_us", row->serving / MICROSECOND) &&
-                add_count(item, "blocked_us", row->blocked / MICROSECOND);
+        cJSON *item = json_append_object(array);
+        added = json_add_text(item, "syscall", row->name) && json_add_count(item, "count", row->count) &&
+                json_add_count(item, "errors", row->errors) &&
+                json_add_count(item, "serving_us", row->serving / MICROSECOND) &&
+                json_add_count(item, "blocked_us", row->blocked / MICROSECOND);
     }
     return added;
 }
@@ -190,17 +165,17 @@ static bool add_summary(cJSON *report, const struct run_result *result)
 static bool fill_report(cJSON *report, const struct run_result *result)
 {
     const struct outcome *outcome = &result->outcome;
-    return add_text(report, "status", status_names[result_status(result)]) &&
+    return json_add_text(report, "status", status_names[result_status(result)]) &&
            add_code(report, "exit_code", result, RUN_EXITED) &&
            add_code(report, "signal", result, RUN_SIGNALED) &&
-           (!result->problem.status || add_text(report, "error", result->problem.message)) &&
+           (!result->problem.status || json_add_text(report, "error", result->problem.message)) &&
            add_milliseconds(report, "wall_ms", result->wall) &&
            add_milliseconds(report, "cpu_ms", outcome->cpu) &&
            add_milliseconds(report, "guest_cpu_ms", outcome->guest_cpu) &&
-           add_count(report, "peak_memory_bytes", outcome->peak_memory) &&
-           add_count(report, "refused_allocations", outcome->refused_allocations) &&
-           add_count(report, "syscalls", outcome->syscalls) &&
-           add_text(report, "platform", platform_name(outcome->platform)) &&
+           json_add_count(report, "peak_memory_bytes", outcome->peak_memory) &&
+           json_add_count(report, "refused_allocations", outcome->refused_allocations) &&
+           json_add_count(report, "syscalls", outcome->syscalls) &&
+           json_add_text(report, "platform", platform_name(outcome->platform)) &&
            add_layers(report, outcome->layers) &&
            add_tally(report, "allowed", &result->network.allowed, "kind", "target",
                      result->network.traffic) &&
@@ -213,11 +188,9 @@ static bool fill_report(cJSON *report, const struct run_result *result)
 char *result_report(const struct run_result *result)
 {
     cJSON *report = cJSON_CreateObject();
-    AUTO_FREE char *json = fill_report(report, result) ? cJSON_PrintUnformatted(report) : NULL;
+    char *line = fill_report(report, result) ? json_print_line(report) : NULL;
     cJSON_Delete(report);
-    AUTO_FREE char *escaped = json ? escape_json_controls(json) : NULL;
-    char *line;
-    return escaped && asprintf(&line, "%s\n", escaped) >= 0 ? line : NULL;
+    return line;
 }
 
 void result_free(struct run_result *result)

@@ -1,16 +1,17 @@
-/* Glovebox's own lines on standard error. */
+/* The command's own lines on standard error. */
 #pragma once
 
-#include "host/broker/result.h"
-
-/* How long a message or a report waits for a reader that takes nothing. */
-#define MESSAGE_PATIENCE (500 * MILLISECOND)
+#include "host/library/glovebox.h"
+#include "host/text/problem.h"
 
 /* One line, escaped, after the program's name. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Names the limit or the problem that ended the run, and the files that were left. */
-void say_how_it_ended(const struct run_result *result, const struct limits *limits);
+/* For glovebox_options_on_progress. */
+void say_progress(void *context, const char *line);
 
-/* A warning that is dropped if standard error has no room for it. */
-void warn_at_once(const char *text);
+/* The exit status for a result of the library's. It shows the error if there is one. */
+int status_for(int result, const glovebox_error *error);
+
+/* Gives `status`, unless standard output was lost. */
+int finish_output(int status);

@@ -39,33 +39,35 @@ static int add_script(struct job *job, const struct request *request, struct pat
     if (path_is_folder(script))
         return PROBLEM(problem, "%s is a folder, not a script; copy it with --in, and run it with -m",
                        script);
+    const char *own = request->script_name ? request->script_name : path_name(script);
     /* The interpreter must not take the name for an option. */
-    *name = path_format("%s%s", path_name(script)[0] == '-' ? "./" : "", path_name(script));
-    return inputs_add(&job->inputs, script, NULL, problem);
+    *name = path_format("%s%s", own[0] == '-' ? "./" : "", own);
+    return inputs_add(&job->inputs, script, request->script_name, problem);
 }
 
-static int set_arguments(struct job *job, const struct request *request, const struct python *python,
+static int set_arguments(struct job *job, const struct request *request, const char *python,
                          struct problem *problem)
 {
     struct path script;
     if (request->source == SOURCE_SCRIPT)
         TRY(add_script(job, request, &script, problem));
-    if (request->source != SOURCE_PROGRAM && strings_add(&job->arguments, "%s", python->program.text) < 0)
+    if (request->source != SOURCE_PROGRAM && strings_add(&job->arguments, "%s", python) < 0)
         return OUT_OF_MEMORY(problem);
     for (size_t i = 0; i < request->arguments.count; i++) {
         bool is_script = i == 0 && request->source == SOURCE_SCRIPT;
         if (strings_add(&job->arguments, "%s", is_script ? script.text : request->arguments.items[i]) < 0)
             return OUT_OF_MEMORY(problem);
     }
-    return 0;
+    return request->cwd && strings_add(&job->folder, "%s", request->cwd) < 0 ? OUT_OF_MEMORY(problem) : 0;
 }
 
-static int add_inputs(struct job *job, const struct request *request, struct problem *problem)
+static int add_inputs(struct job *job, const struct request *request, const struct connectors *connectors,
+                      struct problem *problem)
 {
     for (size_t i = 0; i < request->inputs.count; i++) {
         struct path source;
         const char *name = split_pair(request->inputs.items[i], &source);
-        TRY(connectors_check_exposure(job->network->connectors, source.text, problem));
+        TRY(connectors_check_exposure(connectors, source.text, problem));
         TRY(inputs_add(&job->inputs, source.text, name, problem));
     }
     return inputs_settle(&job->inputs, problem);
@@ -219,17 +221,47 @@ int job_prepare(struct job *job, const struct request *request, struct problem *
         return result;
     const struct python *python = result < 0 ? NULL : &found;
 
-    TRY(set_arguments(job, request, &found, problem));
+    TRY(set_arguments(job, request, found.program.text, problem));
     TRY(egress_setup_create(&request->network, &job->network, &job->warnings, problem));
-    TRY(add_inputs(job, request, problem));
+    TRY(add_inputs(job, request, job->network->connectors, problem));
     if (set_environment(&job->environment, request, python, job->network->connectors) < 0)
         return OUT_OF_MEMORY(problem);
     TRY(build_view(job, request, python, problem));
     return open_files(job, request, problem);
 }
 
+static int add_visit_inputs(struct job *job, const struct request *request, const char *connectors_file,
+                            struct problem *problem)
+{
+    struct connectors *connectors = NULL;
+    int result = 0;
+    if (request->inputs.count)
+        result = connectors_load(connectors_file, &(struct connector_route){0}, &connectors, problem);
+    if (result >= 0)
+        result = add_inputs(job, request, connectors, problem);
+    connectors_free(connectors);
+    return result;
+}
+
+int job_prepare_visit(struct job *job, const struct request *request, const char *python,
+                      const char *connectors, struct problem *problem)
+{
+    *job = (struct job){
+        .limits = request_limits(request), .in_visit = true, .stdin_fd = -1, .out_fd = -1, .trace_fd = -1};
+    if (!python && request->source != SOURCE_PROGRAM)
+        return problem_with_status(problem, STATUS_NOT_FOUND, "%s has no Python; create it with --python",
+                                   request->sandbox);
+    TRY(set_arguments(job, request, python, problem));
+    TRY(add_visit_inputs(job, request, connectors, problem));
+    int result = request->terminal ? strings_add(&job->environment, "TERM=%s", terminal_type()) : 0;
+    for (size_t i = 0; i < request->environment.count && result >= 0; i++)
+        result = set_variable(&job->environment, request->environment.items[i]);
+    return result < 0 ? OUT_OF_MEMORY(problem) : open_files(job, request, problem);
+}
+
 void job_free(struct job *job)
 {
+    strings_free(&job->folder);
     strings_free(&job->arguments);
     strings_free(&job->environment);
     strings_free(&job->exposed);

@@ -45,6 +45,17 @@ struct limits request_limits(const struct request *request)
     return limits;
 }
 
+struct config_body request_config(const struct request *request, const struct console_setup *console)
+{
+    return (struct config_body){.limits = request_limits(request),
+                                .platform = request->platform,
+                                .console = *console,
+                                .trace = request->trace != NULL,
+                                .summary = request->summary,
+                                .collect = request->out != NULL,
+                                .flags = request->source == SOURCE_PROGRAM ? 0 : JOB_PYTHON};
+}
+
 const char *platform_name(enum platform_kind platform)
 {
     return platform == PLATFORM_PTRACE ? "ptrace" : "trap";

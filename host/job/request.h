@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "base/config.h"
+#include "base/control.h"
 #include "host/egress/options.h"
 #include "host/text/strings.h"
 
@@ -21,6 +21,7 @@ struct request {
     struct strings inputs, mounts, environment;
     const char *python, *out, *stdin_path, *report, *trace; /* each may be NULL */
     const char *template_name, *sandbox, *cwd;              /* likewise */
+    const char *script_name;                                /* in the guest, or NULL for the script's own */
     nanoseconds lifetime, idle;                             /* of a lasting sandbox; or NEVER */
     uint64_t given;                                         /* see request_has */
     bool summary;
@@ -40,5 +41,8 @@ void request_free(struct request *request);
 
 /* The limits, with the derived ones worked out. */
 struct limits request_limits(const struct request *request);
+
+/* What a sentry needs to know of it before its command. */
+struct config_body request_config(const struct request *request, const struct console_setup *console);
 
 const char *platform_name(enum platform_kind platform);

@@ -57,6 +57,12 @@ void request_note_terminal(struct request *request, const int streams[3])
         request->interaction = interaction_of(request);
 }
 
+void request_note_pty(struct request *request)
+{
+    request->terminal = 1U << STDIN_FILENO | 1U << STDOUT_FILENO | 1U << STDERR_FILENO;
+    request->interaction = interaction_of(request);
+}
+
 const char *terminal_type(void)
 {
     static const char *const folders[] = {"/usr/lib/terminfo", "/usr/share/terminfo"};

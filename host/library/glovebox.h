@@ -48,7 +48,18 @@ typedef struct glovebox_options glovebox_options;
 glovebox_options *glovebox_options_new(void);
 void glovebox_options_free(glovebox_options *options);
 
-/* As on the command line, without the dashes: ("memory", "512M"), or ("summary", NULL) for a switch. */
+/* As on the command line, without the dashes: ("memory", "512M"), or ("summary", NULL) for a switch. The
+ * library has these too. For a command in a lasting sandbox:
+ *
+ *   keep                 it runs on when its handle is freed or its caller dies
+ *   label TEXT           by which to attach later; no two running commands have the same
+ *   pty ROWSxCOLUMNS     its three streams are a terminal
+ *
+ * For glovebox_sandbox_create:
+ *
+ *   metadata KEY=VALUE   kept for the listing; it may be repeated
+ *   policy-json JSON     the network's rules
+ *   ceiling-json JSON    rules that the sandbox's may never exceed */
 int glovebox_options_set(glovebox_options *options, const char *name, const char *value,
                          glovebox_error *error);
 
@@ -56,6 +67,11 @@ int glovebox_options_set(glovebox_options *options, const char *name, const char
  * is how many it took, even after a failure. */
 int glovebox_options_parse(glovebox_options *options, const char *const *words, size_t *used,
                            glovebox_error *error);
+
+/* While a function that was given the options waits for long, as when it builds a template, it calls `say`
+ * with lines for the user. */
+void glovebox_options_on_progress(glovebox_options *options, void (*say)(void *context, const char *line),
+                                  void *context);
 
 /* [{"name", "value", "help", "repeats", "path", "one_shot", "create", "command"}]; the last three say where
  * each applies. NULL when memory is short. */
@@ -72,24 +88,18 @@ enum glovebox_kind {
 
 typedef struct glovebox_command glovebox_command;
 
-/* These need a lasting sandbox. A zeroed structure, or NULL, asks for none of them. */
-typedef struct glovebox_extras {
-    const char *label;      /* by which to attach later; at most 63 bytes */
-    uint32_t flags;         /* GLOVEBOX_KEEP */
-    uint16_t rows, columns; /* if not 0, the three streams are a pty of this size */
-} glovebox_extras;
-
-enum { GLOVEBOX_KEEP = 1 /* it runs on when its handle is freed or its caller dies */ };
-
 /* `arguments` ends with NULL. It waits for a sleeping sandbox to wake, and not for the command to start: a
  * program that cannot be run ends with the status 126 or 127. */
 int glovebox_command_start(const glovebox_options *options, int kind, const char *const *arguments,
-                           const glovebox_extras *extras, glovebox_command **command, glovebox_error *error);
+                           glovebox_command **command, glovebox_error *error);
 
 /* Takes up a kept command, by its label if that is not NULL and else by its id. Its latest output comes
- * first. */
-int glovebox_command_attach(const char *sandbox, uint64_t id, const char *label, glovebox_command **command,
-                            glovebox_error *error);
+ * first. GLOVEBOX_BUSY if another handle has it, unless `take` is not 0. */
+int glovebox_command_attach(const char *sandbox, uint64_t id, const char *label, int take,
+                            glovebox_command **command, glovebox_error *error);
+
+/* Keeps a command that has started, and lets go of it with no output lost: GLOVEBOX_DETACHED follows. */
+int glovebox_command_detach(glovebox_command *command, glovebox_error *error);
 
 /* Kills the command, unless it is kept. It leaves no descriptor and no process of ours. Accepts NULL. */
 void glovebox_command_free(glovebox_command *command);
@@ -101,11 +111,10 @@ enum glovebox_event {
     GLOVEBOX_STDERR,   /* bytes */
     GLOVEBOX_WRITABLE, /* after a short write: there is room again */
     GLOVEBOX_ENDED,    /* the last event, which repeats; the exit status and the report are known */
-    GLOVEBOX_DETACHED, /* likewise last: the sandbox was paused, and a kept command can be attached again */
+    GLOVEBOX_DETACHED, /* likewise last: paused, detached or taken by another; it can be attached again */
 };
 
-/* For poll, epoll or select. The handle owns it. Wait on it only once glovebox_command_next has given
- * GLOVEBOX_NOTHING. */
+/* For poll, epoll or select: readable whenever glovebox_command_next has work. The handle owns it. */
 int glovebox_command_fd(const glovebox_command *command);
 
 /* The next enum glovebox_event. It waits at most `milliseconds`: 0 not at all, and -1 until there is one or a
@@ -118,7 +127,8 @@ int glovebox_command_next(glovebox_command *command, int milliseconds, const voi
 size_t glovebox_command_write(glovebox_command *command, const void *data, size_t size);
 void glovebox_command_close_input(glovebox_command *command);
 
-/* Signals the command's process group, or the foreground group of its pty. */
+/* Signals the command's process group, or the foreground group of its pty. SIGKILL ends all its descendants
+ * too. */
 int glovebox_command_signal(glovebox_command *command, int signal, glovebox_error *error);
 
 int glovebox_command_resize(glovebox_command *command, uint16_t rows, uint16_t columns,
@@ -139,6 +149,49 @@ int glovebox_command_exit_status(const glovebox_command *command);
 const char *glovebox_command_report(const glovebox_command *command);
 const char *glovebox_command_message(const glovebox_command *command);
 
+/* Lasting sandboxes, by name. They are kept in $GLOVEBOX_HOME, and any process of the user's may use them. */
+
+/* What happens once every copy of an owner's descriptor is closed, as when its process dies. */
+enum glovebox_ownership { GLOVEBOX_UNOWNED, GLOVEBOX_OWNER_REMOVES, GLOVEBOX_OWNER_PAUSES };
+
+/* With an ownership, `*owner` receives a descriptor that the caller closes. Else `owner` may be NULL. */
+int glovebox_sandbox_create(const char *name, const glovebox_options *options, int ownership, int *owner,
+                            glovebox_error *error);
+
+/* A sleeping copy of the sandbox as it is now. */
+int glovebox_sandbox_fork(const char *name, const char *new_name, int ownership, int *owner,
+                          glovebox_error *error);
+
+/* Adds an owner. GLOVEBOX_UNOWNED frees the sandbox from all that it has. */
+int glovebox_sandbox_own(const char *name, int ownership, int *owner, glovebox_error *error);
+
+int glovebox_sandbox_remove(const char *name, glovebox_error *error);
+int glovebox_sandbox_pause(const char *name, glovebox_error *error);
+int glovebox_sandbox_checkpoint(const char *name, const char *label, glovebox_error *error);
+int glovebox_sandbox_restore(const char *name, const char *label, glovebox_error *error);
+int glovebox_sandbox_remove_checkpoint(const char *name, const char *label, glovebox_error *error);
+
+/* It is removed this long from now. */
+int glovebox_sandbox_set_lifetime(const char *name, double lifetime, glovebox_error *error);
+
+/* The network's rules, as for --policy. New ones are in force on return. */
+int glovebox_sandbox_policy(const char *name, char **json, glovebox_error *error);
+int glovebox_sandbox_set_policy(const char *name, const char *json, glovebox_error *error);
+
+/* Checks every stored byte. `*json` is an array with a line of text for each snapshot, even with
+ * GLOVEBOX_DAMAGED; after other failures it is NULL. */
+int glovebox_sandbox_verify(const char *name, char **json, glovebox_error *error);
+
+/* These wake nothing. The list is an array of the objects that the second gives. */
+int glovebox_sandbox_list(char **json, glovebox_error *error);
+int glovebox_sandbox_inspect(const char *name, char **json, glovebox_error *error);
+int glovebox_sandbox_checkpoints(const char *name, char **json, glovebox_error *error);
+
+/* The commands that run in it, or whose outcome waits; and a signal for one, with no need to attach. */
+int glovebox_sandbox_commands(const char *name, char **json, glovebox_error *error);
+int glovebox_sandbox_signal(const char *name, uint64_t id, int signal, glovebox_error *error);
+
+/* The command line */
 /* Files in a lasting sandbox, as the guest's user. Paths and names are bytes, and a relative path starts at
  * /home/user. A failure has its errno in `number`; ENOSPC means that the sandbox's memory is full. After a
  * success, `message` is empty, or a notice for the user, such as that waking lost recent changes. */
@@ -251,6 +304,7 @@ typedef struct glovebox_copy {
 /* What `glovebox cp` does. They block, and give 0, 1 if something stayed behind, or a failure. */
 int glovebox_copy_in(const char *sandbox, const glovebox_copy *copy, glovebox_error *error);
 int glovebox_copy_out(const char *sandbox, const glovebox_copy *copy, glovebox_error *error);
+/* The command line */
 
 /* All that `glovebox run` does, and its exit status. It is for a program with one thread and little else to
  * do: it uses the standard streams and the terminal, and takes over signals for good. If `misuse` is not

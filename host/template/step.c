@@ -65,7 +65,7 @@ static int start(const struct step *step, glovebox_command **command, struct pro
     glovebox_error error;
     if (glovebox_options_set(options, "sandbox", step->sandbox, &error) < 0 ||
         (step->input && glovebox_options_set(options, "in", step->input, &error) < 0) ||
-        glovebox_command_start(options, GLOVEBOX_PROGRAM, step->arguments, NULL, command, &error) < 0)
+        glovebox_command_start(options, GLOVEBOX_PROGRAM, step->arguments, command, &error) < 0)
         return PROBLEM(problem, "cannot build the template %s: %s", step->template_name, error.message);
     glovebox_command_close_input(*command);
     return 0;
