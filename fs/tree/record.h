@@ -8,7 +8,8 @@
 #include "fs/record.h"
 #include "fs/tree/dentry.h"
 
-extern const struct object_kind dentry_family, folder_kind, name_kind, standard_kind, generated_kind, stand_in_kind;
+extern const struct object_kind dentry_family, folder_kind, name_kind, standard_kind, generated_kind,
+    stand_in_kind;
 extern const struct object_kind inode_family, regular_kind, symlink_kind, node_kind;
 extern const struct object_kind open_regular_kind, open_folder_kind, open_path_kind, open_device_kind,
     open_generated_kind;
@@ -45,5 +46,5 @@ void restore_without(struct restorer *restorer, struct dentry *folder, struct na
 
 /* The record of an open file with no state of its own: its dentry, its access mode and its status. After the
  * dentry has been read and checked, the rest is restored with the inode's `open`, which needs no caller. */
-void save_tree_file(struct saver *saver, void *file);
+void save_tree_file(struct saver *saver, void *object);
 struct file *restore_by_opening(struct restorer *restorer, struct dentry *dentry);

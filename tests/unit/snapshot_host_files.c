@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { LIBRARIES = 130 };
@@ -105,15 +106,17 @@ TEST(mapped_files_are_opened_in_a_few_trips)
 }
 END_TEST
 
-/* A failed restore is abandoned, so each has a tree of its own. */
+/* A failed restore is abandoned with its process. */
 static void expect_refusal(int fd, const char *cause)
 {
-    static struct saved_tree failed[3];
-    static size_t count;
-    struct saved_tree *attempt = &failed[count++];
-    ck_assert_int_eq(saved_tree_wake(attempt, fd, library_view(), PART_PROCESSES), RESTORE_HOST_CHANGED);
-    ck_assert_msg(strstr(attempt->restorer.problem, library(40)) && strstr(attempt->restorer.problem, cause),
-                  "%s", attempt->restorer.problem);
+    int child = OK(fork()), status = -1;
+    if (!child) {
+        int failure = saved_tree_wake(&saved, fd, library_view(), PART_PROCESSES);
+        const char *problem = saved.restorer.problem;
+        _exit(strstr(problem, library(40)) && strstr(problem, cause) ? failure : 0);
+    }
+    OK(waitpid(child, &status, 0));
+    ck_assert_int_eq(status, W_EXITCODE(RESTORE_HOST_CHANGED, 0));
 }
 
 TEST(a_file_in_use_must_keep_its_size_and_time_but_not_its_inode)
