@@ -18,11 +18,12 @@ import measure
 import runners
 import tables
 import templates
+import transfer
 from runners import BenchmarkError, Job, Runner
 
 BENCH = Path(__file__).resolve().parent
 SCRIPTS = ["hello", "churn", "plot", "compute", "alloc", "files", "spawn", "threads", "echo"]
-WORKLOADS = [*SCRIPTS, "calls", "scale", "download", "budgets", "templates", "idle"]
+WORKLOADS = [*SCRIPTS, "calls", "scale", "download", "transfer", "budgets", "templates", "idle"]
 
 
 def subset_of(known: list[str]) -> Callable[[str], list[str]]:
@@ -126,6 +127,8 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
         print(tables.scale(samples("scale")), end="\n\n")
     if "download" in arguments.workloads:
         print(download.in_a_namespace(arguments.python, arguments.rounds), end="\n\n")
+    if "transfer" in arguments.workloads:
+        print(transfer.section(arguments.python, arguments.rounds), end="\n\n")
     if "budgets" in arguments.workloads:
         budgets.section(arguments.python)
     if "templates" in arguments.workloads:

@@ -1,7 +1,6 @@
 #include "host/library/files/session.h"
 
-#include "base/scope.h"
-#include "host/text/escape.h"
+#include "host/library/error.h"
 #include "host/text/units.h"
 
 #include <stdarg.h>
@@ -22,8 +21,6 @@ static int code_of(int failure)
         return GLOVEBOX_INVALID;
     case EAGAIN:
         return GLOVEBOX_BUSY;
-    case EBADMSG:
-        return GLOVEBOX_DAMAGED;
     case ESHUTDOWN:
         return GLOVEBOX_PAUSED;
     default:
@@ -33,18 +30,15 @@ static int code_of(int failure)
 
 int files_fail(glovebox_error *error, int failure, const char *format, ...)
 {
-    if (!error)
-        return code_of(failure);
     char text[sizeof error->message];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    AUTO_FREE char *escaped = escape_text(text, ESCAPE_FOR_TERMINAL);
-    error->code = code_of(failure);
-    error->number = -failure;
-    snprintf(error->message, sizeof error->message, "%s", escaped ? escaped : "out of memory");
-    return error->code;
+    error_set(error, code_of(failure), "%s", text);
+    if (error)
+        error->number = -failure;
+    return code_of(failure);
 }
 
 /* Short enough that the cause still fits when every byte is escaped. */
@@ -109,14 +103,8 @@ int file_session_open(struct file_session *session, const char *sandbox, double 
                           sandbox ? "a timeout cannot be negative" : "a sandbox is needed");
     session->client.deadline = deadline_of(timeout);
     struct problem problem = {0};
-    int result = sandbox_visit((struct sandbox_name){NULL, sandbox}, &session->visit, &problem);
-    if (result < 0) {
-        int code = files_fail(error, result, "%s", problem.message);
-        /* So that a missing sandbox is not taken for a missing file. */
-        if (error)
-            error->number = 0;
-        return code;
-    }
+    TRY(error_from(error, sandbox_visit((struct sandbox_name){NULL, sandbox}, &session->visit, &problem),
+                   &problem));
     session->client.channel = session->visit.control;
     char notices[sizeof problem.message] = "";
     for (size_t i = 0; i < session->visit.notices.count; i++) {
