@@ -113,7 +113,7 @@ DEFENCES = [
         5,
         "--out refuses ..",
         "only_inside_the_out_folder",
-        ("host/broker/writer.c", '(length <= 2 && !strncmp(name, "..", length))', "false"),
+        ("host/text/path.c", '(length <= 2 && !strncmp(name, "..", length))', "false"),
     ),
     (5, "--out follows no link", "only_inside_the_out_folder", ("host/broker/writer.c", "| O_NOFOLLOW", "")),
     (
