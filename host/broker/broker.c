@@ -17,13 +17,6 @@ void sentry_configure(const struct launched_sentry *sentry, const struct config_
                      &(struct channel_fds){{snapshot}, snapshot >= 0}, 0);
 }
 
-void broker_configure(const struct launched_sentry *sentry, const struct request *request,
-                      const struct console_setup *console)
-{
-    struct config_body body = request_config(request, console);
-    sentry_configure(sentry, &body, -1);
-}
-
 void broker_run(struct launched_sentry *sentry, const struct job *job, const struct caller_fds *caller,
                 struct run_result *result)
 {

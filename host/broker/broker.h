@@ -5,11 +5,7 @@
 #include "host/broker/launch.h"
 
 /* Call right after the launch, so that the sentry builds its jail while the job is prepared. If the sentry
- * has died, broker_run says so. */
-void broker_configure(const struct launched_sentry *sentry, const struct request *request,
-                      const struct console_setup *console);
-
-/* The same for any kind of sentry. It borrows `snapshot`, which is read-only, or negative for none. */
+ * has died, broker_run says so. It borrows `snapshot`, which is read-only, or negative for none. */
 void sentry_configure(const struct launched_sentry *sentry, const struct config_body *config, int snapshot);
 
 /* Returns when the sentry has been reaped and the output delivered. `result` is zeroed but for its

@@ -41,6 +41,14 @@ const struct subcommand subcommands[] = {
      "FILE is JSON, as for --policy, or - for standard input.", .operands = OPERANDS_SANDBOX},
     {"verify", command_verify, "NAME", "check every stored byte of a sandbox",
      "The exit status is 125 if anything is damaged. Nothing is changed.", .operands = OPERANDS_SANDBOX},
+    {"template", command_template,
+     "build NAME [--import A,B] [--setup FILE.py] [--requirements FILE] [OPTIONS]\nls [--json]\nrm NAME...",
+     "build, list or remove templates",
+     "A template is a Python that has done its imports, for run --template NAME. The\n"
+     "one named data, with numpy, pandas and matplotlib, builds itself. The options\n"
+     "of build are --python, --env, the limits, and those of the network.",
+     .operands = OPERANDS_FILES,
+     .words = "build ls rm --import --setup --requirements --python --allow --json"},
     {"doctor", command_doctor, "[--json]", "show what this host offers", .words = "--json"},
     {"completion", command_completion, "bash | zsh | fish", "print a completion script for a shell",
      .words = "bash zsh fish"},

@@ -1,37 +1,11 @@
 /* glovebox run, exec and create: the commands that take the library's options. */
 #include "host/cli/commands.h"
 #include "host/cli/messages.h"
+#include "host/cli/options.h"
 #include "host/text/strings.h"
 
 #include <string.h>
 #include <unistd.h>
-
-static void release_options(glovebox_options **options)
-{
-    glovebox_options_free(*options);
-}
-
-#define AUTO_OPTIONS CLEANUP(release_options) glovebox_options *
-
-static glovebox_options *make_options(void)
-{
-    glovebox_options *options = glovebox_options_new();
-    if (options)
-        glovebox_options_on_progress(options, say_progress, NULL);
-    else
-        say("out of memory");
-    return options;
-}
-
-/* Gives the word after the option and its value. The first problem is kept. */
-static char *const *parse_option(glovebox_options *options, char *const *words, struct problem *problem)
-{
-    glovebox_error error;
-    size_t used;
-    if (glovebox_options_parse(options, (const char *const *)words, &used, &error) < 0)
-        (void)PROBLEM(problem, "%.1000s", error.message);
-    return words + used;
-}
 
 static bool is_python_switch(const char *word)
 {

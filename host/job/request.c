@@ -1,6 +1,7 @@
 #include "host/job/request.h"
 
 #include <sched.h>
+#include <string.h>
 
 enum { DEFAULT_CPUS = 2, DEFAULT_PIDS = 256, DEFAULT_SECONDS = 30, DEFAULT_IDLE_SECONDS = 60 };
 
@@ -45,6 +46,18 @@ struct limits request_limits(const struct request *request)
     return limits;
 }
 
+/* The two names mean the sandbox's interpreter, unless PATH is the caller's. */
+static bool runs_python(const struct request *request)
+{
+    if (request->source != SOURCE_PROGRAM)
+        return true;
+    for (size_t i = 0; i < request->environment.count; i++)
+        if (starts_with(request->environment.items[i], "PATH="))
+            return false;
+    const char *program = request->arguments.count ? request->arguments.items[0] : "";
+    return !strcmp(program, "python") || !strcmp(program, "python3");
+}
+
 struct config_body request_config(const struct request *request, const struct console_setup *console)
 {
     return (struct config_body){.limits = request_limits(request),
@@ -53,7 +66,7 @@ struct config_body request_config(const struct request *request, const struct co
                                 .trace = request->trace != NULL,
                                 .summary = request->summary,
                                 .collect = request->out != NULL,
-                                .flags = request->source == SOURCE_PROGRAM ? 0 : JOB_PYTHON};
+                                .flags = runs_python(request) ? JOB_PYTHON : 0};
 }
 
 const char *platform_name(enum platform_kind platform)

@@ -20,8 +20,10 @@ struct newborn {
     bool durable;
 };
 
-#define AUTO_NEWBORN(variable) \
-    CLEANUP(newborn_close) struct newborn variable = {.place = {.section = -1, .folder = -1, .turn = -1}, .draft.fd = -1, .owner = -1}
+#define AUTO_NEWBORN(variable)  \
+    CLEANUP(newborn_close)      \
+    struct newborn variable = { \
+        .place = {.section = -1, .folder = -1, .turn = -1}, .draft.fd = -1, .owner = -1}
 
 static void newborn_close(struct newborn *newborn)
 {
@@ -82,8 +84,8 @@ static void drop_option(struct strings *options, const char *name)
 /* What follows from this process's PATH and cores is settled now, since another process will wake it. */
 static int settle_options(const struct request *request, struct strings *options, struct problem *problem)
 {
-    static const char *const unstored[] = {"--in",       "--out",   "--stdin",  "--report",   "--trace",
-                                           "--summary",  "--allow", "--policy", "--lifetime", "--idle",
+    static const char *const unstored[] = {"--in",       "--out",     "--stdin",  "--report",   "--trace",
+                                           "--summary",  "--allow",   "--policy", "--lifetime", "--idle",
                                            "--template", "--sandbox", "--python", "--cpus"};
     TRY(request_to_words(request, options, problem));
     for (size_t i = 0; i < COUNT_OF(unstored); i++)
@@ -113,7 +115,8 @@ static int fill_settings(struct settings *settings, const struct sandbox_plan *p
     return 0;
 }
 
-static int store_policies(const struct newborn *newborn, const struct sandbox_plan *plan, struct problem *problem)
+static int store_policies(const struct newborn *newborn, const struct sandbox_plan *plan,
+                          struct problem *problem)
 {
     const struct place *place = &newborn->place;
     const struct egress_options *network = &plan->request->network;
@@ -122,7 +125,8 @@ static int store_policies(const struct newborn *newborn, const struct sandbox_pl
     if (plan->ceiling && policy_parse(plan->ceiling, "the operator's policy", &ceiling, problem) < 0)
         return -EINVAL;
     if (ceiling)
-        TRY(place_explain(place, store_write(place->folder, CEILING_FILE, policy_json(ceiling), newborn->durable),
+        TRY(place_explain(place,
+                          store_write(place->folder, CEILING_FILE, policy_json(ceiling), newborn->durable),
                           "create", problem));
     if (!plan->policy && !network->policy && !network->rules.count)
         return 0;
@@ -148,8 +152,11 @@ int sandbox_create(struct sandbox_name name, const struct sandbox_plan *plan, in
         return -EINVAL;
     TRY(store_policies(&newborn, plan, problem));
     if (plan->snapshot)
-        TRY(place_explain(place, store_link(AT_FDCWD, plan->snapshot, place->folder, STATE_FILE, newborn.durable),
+        TRY(place_explain(place,
+                          store_link(AT_FDCWD, plan->snapshot, place->folder, STATE_FILE, newborn.durable),
                           "copy the template into", problem));
+    if (plan->view_log && symlinkat(plan->view_log, place->folder, VIEW_LOG_FILE))
+        return place_explain(place, -errno, "create", problem);
     TRY(publish(&newborn, problem));
     int result = start(place, visit, problem);
     if (result < 0)

@@ -31,6 +31,7 @@ static void ask_keeper(const struct place *place, struct sandbox_info *info)
     info->sentry_pid = answer->sentry_pid;
     info->visits = answer->status.visits;
     info->jobs = answer->status.jobs;
+    info->has_standby = answer->status.has_standby;
     info->cpu = answer->status.cpu;
     info->memory = answer->status.memory;
 }
@@ -69,7 +70,8 @@ int sandboxes_list(const char *home, struct sandbox_list *list, struct problem *
     *list = (struct sandbox_list){0};
     place.section = TRY(store_open(home, SANDBOXES_FOLDER, NULL, problem));
     store_sweep(place.section);
-    if (store_list(place.section, &names) < 0 || !(list->items = calloc(names.count + 1, sizeof *list->items)))
+    if (store_list(place.section, &names) < 0 ||
+        !(list->items = calloc(names.count + 1, sizeof *list->items)))
         return FAILURE(problem, -EIO, "cannot list the sandboxes: %m");
     for (size_t i = 0; i < names.count; i++) {
         struct sandbox_info *info = &list->items[list->count];

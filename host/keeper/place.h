@@ -17,6 +17,7 @@
 #define CEILING_FILE "ceiling.json"
 #define NOTICES_FILE "notices"
 #define USAGE_FILE "usage"
+#define VIEW_LOG_FILE "view-log" /* a link, in a sandbox that builds a template */
 
 /* Only a keeper that has saved everything removes it, so one that nobody answers means lost changes. */
 #define SOCKET_FILE "socket"
@@ -58,7 +59,8 @@ bool place_is_durable(const struct place *place);
 const char *owners_file(enum ownership ownership);
 int owners_join(int folder, enum ownership ownership);
 
-/* A descriptor that hangs up when the last owner goes. -ENOENT if it never had one; -EPIPE if all have gone. */
+/* A descriptor that hangs up when the last owner goes. -ENOENT if it never had one; -EPIPE if all have gone.
+ */
 int owners_watch(int folder, enum ownership ownership);
 
 /* Reads POLICY_FILE or CEILING_FILE. A missing one is a policy that allows nothing. */

@@ -40,12 +40,12 @@ struct sandbox_plan {
     const struct strings *metadata; /* KEY=VALUE, or NULL */
     nanoseconds idle, lifetime;     /* 0 for the defaults, of a minute and NEVER */
     enum ownership ownership;
-    const char *view_log; /* the path of a file for view_record, in the store; or NULL */
+    const char *view_log; /* the absolute path of a file for view_record, or NULL */
 };
 
 /* Leaves it awake, or else leaves nothing. `*owner` receives the owner's descriptor if the plan has one.
- * With `visit` not NULL it also opens the first visit, which saves a trip. -ESTALE if the snapshot is damaged,
- * or is not for this host. */
+ * With `visit` not NULL it also opens the first visit, which saves a trip. -ESTALE if the snapshot is
+ * damaged, or is not for this host. */
 int sandbox_create(struct sandbox_name name, const struct sandbox_plan *plan, int *owner, struct visit *visit,
                    struct problem *problem);
 

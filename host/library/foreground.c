@@ -4,6 +4,7 @@
 #include "host/broker/broker.h"
 #include "host/broker/sink.h"
 #include "host/job/terminal.h"
+#include "host/library/alone.h"
 #include "host/library/messages.h"
 #include "host/library/order.h"
 #include "host/library/report.h"
@@ -66,26 +67,15 @@ static struct caller_fds take_over(const struct request *request, const int stre
     return caller;
 }
 
-/* The sentry starts first, so that it gets ready while the job does. */
 static void run_alone(const struct request *request, const int streams[3], struct run_result *result)
 {
-    struct launched_sentry sentry;
-    const char *cause = "cannot start the sentry";
-    int error = sentry_launch(&sentry, &cause);
-    if (error < 0) {
-        (void)PROBLEM(&result->problem, "%s: %s", cause, strerror(-error));
-        return;
-    }
     CLEANUP(close_terminal) struct caller_terminal terminal;
     struct console_setup console = terminal_open(&terminal, request, streams);
-    broker_configure(&sentry, request, &console);
-    CLEANUP(job_free) struct job job;
-    if (job_prepare(&job, request, &result->problem) < 0) {
-        sentry_finish(&sentry);
+    CLEANUP(alone_free) struct alone alone;
+    if (alone_start(&alone, request, &console, &result->problem) < 0)
         return;
-    }
-    struct caller_fds caller = take_over(request, streams, &terminal, &job.warnings);
-    broker_run(&sentry, &job, &caller, result);
+    struct caller_fds caller = take_over(request, streams, &terminal, &alone.job.warnings);
+    broker_run(&alone.sentry, &alone.job, &caller, result);
     scope_close(&caller.signals);
 }
 

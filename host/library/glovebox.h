@@ -191,6 +191,18 @@ int glovebox_sandbox_checkpoints(const char *name, char **json, glovebox_error *
 int glovebox_sandbox_commands(const char *name, char **json, glovebox_error *error);
 int glovebox_sandbox_signal(const char *name, uint64_t id, int signal, glovebox_error *error);
 
+/* Templates, which the option "template" names */
+
+/* Makes or replaces one. `imports` are modules separated by commas, and `setup` and `requirements` are files
+ * on the host; each may be NULL. The options give the interpreter, and the network and limits for building.
+ */
+int glovebox_template_build(const char *name, const char *imports, const char *setup,
+                            const char *requirements, const glovebox_options *options, glovebox_error *error);
+int glovebox_template_remove(const char *name, glovebox_error *error);
+
+/* [{"name", "python", "imports", "setup", "requirements", "builds", "stored_bytes", "built"}] */
+int glovebox_template_list(char **json, glovebox_error *error);
+
 /* The command line */
 /* Files in a lasting sandbox, as the guest's user. Paths and names are bytes, and a relative path starts at
  * /home/user. A failure has its errno in `number`; ENOSPC means that the sandbox's memory is full. After a

@@ -43,8 +43,14 @@ static int create(const char *name, const glovebox_options *options, struct requ
     struct template_progress progress = options_progress(options);
     CLEANUP(template_close) struct template_use use;
     TRY(template_open_current(&use, request->template_name, request, &progress, problem));
-    TRY(request_set(request, "python", use.python.text, problem));
+    struct path python = use.python;
+    TRY(request_set(request, "python", python.text, problem));
     plan.snapshot = use.path.text;
+    int result = sandbox_create((struct sandbox_name){NULL, name}, &plan, owner, NULL, problem);
+    if (result != -ESTALE || use.fresh)
+        return result;
+    *problem = (struct problem){0};
+    TRY(template_renew(&use, request->template_name, request, "it cannot be restored", &progress, problem));
     return sandbox_create((struct sandbox_name){NULL, name}, &plan, owner, NULL, problem);
 }
 

@@ -137,15 +137,9 @@ static int add_name(int folder, const char *name, void *names)
     return is_valid_name(name) ? strings_add(names, "%s", name) : 0;
 }
 
-static int by_text(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 int store_list(int folder, struct strings *names)
 {
     TRY(each_entry(folder, add_name, names));
-    if (names->count)
-        qsort((void *)names->items, names->count, sizeof *names->items, by_text);
+    strings_sort(names);
     return 0;
 }

@@ -1,5 +1,6 @@
 #include "base/scope.h"
 #include "base/snapshot/restorer.h"
+#include "host/broker/view/record.h"
 #include "host/job/options.h"
 #include "host/keeper/process/keeper.h"
 #include "host/python/python.h"
@@ -59,6 +60,9 @@ static int prepare(struct keeper *keeper, struct problem *problem)
     }
     if (job_prepare(&keeper->job, &keeper->request, problem) < 0)
         return -EINVAL;
+    int log = (int)host_result(openat(keeper->place.folder, VIEW_LOG_FILE, O_WRONLY | O_APPEND | O_CLOEXEC));
+    if (log != -ENOENT)
+        view_record(keeper->job.view, TRY(place_explain(&keeper->place, log, "log the files of", problem)));
     for (size_t i = 0; keeper->is_new && i < keeper->job.warnings.count; i++)
         notice(keeper, "%s", keeper->job.warnings.items[i]);
     struct policy *policy = NULL;
@@ -110,7 +114,8 @@ static int wake_files_alone(struct keeper *keeper, int snapshot, struct problem 
         return failure;
     struct path label;
     TRY(place_explain(place, keep_as_checkpoint(place, snapshot, &label), "keep the old state of", problem));
-    notice(keeper, "sandbox %s has its files back but not its processes: %s; the old state is kept as checkpoint %s",
+    notice(keeper,
+           "sandbox %s has its files back but not its processes: %s; the old state is kept as checkpoint %s",
            place->name, failed.message, label.text);
     return 0;
 }
@@ -122,15 +127,17 @@ static int refuse_state(const struct keeper *keeper, enum restore_failure failur
         return FAILURE(problem, failure == RESTORE_NO_ROOM ? -ENOMEM : -ESTALE,
                        "cannot start sandbox %s from its template: %s", name, cause);
     if (failure == RESTORE_DAMAGED)
-        return FAILURE(problem, -EBADMSG, "cannot wake sandbox %s: %s; see glovebox verify %s, and restore a checkpoint",
-                       name, cause, name);
+        return FAILURE(problem, -EBADMSG,
+                       "cannot wake sandbox %s: %s; see glovebox verify %s, and restore a checkpoint", name,
+                       cause, name);
     return FAILURE(problem, -EIO, "cannot wake sandbox %s: %s", name, cause);
 }
 
 static void tell_of_loss(struct keeper *keeper, int snapshot)
 {
     if (snapshot < 0)
-        notice(keeper, "sandbox %s was killed before it was ever saved, so its changes were lost", keeper->place.name);
+        notice(keeper, "sandbox %s was killed before it was ever saved, so its changes were lost",
+               keeper->place.name);
     else
         notice(keeper, "sandbox %s was killed; it is back at its state of %s, and later changes were lost",
                keeper->place.name, date_of(snapshot, "%F %T UTC").text);
