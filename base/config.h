@@ -45,9 +45,7 @@ struct config {
     struct console_setup console;
     bool trace, summary;
     bool collect; /* send the working folder's changes back at the end */
-
-    /* These come later than the rest, with the input files. */
-    char **arguments;   /* NULL-terminated; the first is looked up on the guest's PATH if it has no slash */
-    char **environment; /* NULL-terminated */
-    char **exposed;     /* NULL-terminated: host files inside the working folder, by their paths from it */
+    uint32_t flags; /* enum job_flag bits */
+    enum sentry_mode mode;
+    bool files_only;
 };

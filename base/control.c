@@ -4,6 +4,19 @@
 
 #include <string.h>
 
+struct config config_from_body(const struct config_body *body)
+{
+    return (struct config){.limits = body->limits,
+                           .platform = body->platform,
+                           .console = body->console,
+                           .trace = body->trace,
+                           .summary = body->summary,
+                           .collect = body->collect,
+                           .flags = body->flags,
+                           .mode = body->mode,
+                           .files_only = body->files_only};
+}
+
 int control_send_fds(int channel, const struct control_message *message, const struct channel_fds *fds,
                      int flags)
 {

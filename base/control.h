@@ -86,6 +86,8 @@ struct command_body {
     uint32_t folder_count; /* 1 to name the working folder, absolutely or from GUEST_HOME; else 0 */
 };
 
+struct config config_from_body(const struct config_body *body);
+
 /* `flags` as for channel_send. */
 int control_send(int channel, const struct control_message *message, int flags);
 

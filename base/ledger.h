@@ -9,6 +9,7 @@ struct ledger {
     uint64_t charged;  /* the sentry's objects and file data */
     uint64_t own;      /* the part of `charged` that lies in the sentry's private memory */
     uint64_t sampled;  /* what only the host can count, such as the guests' pages, at the last sample */
+    uint64_t reserve;  /* the last part of the limit, which files may not take */
     uint64_t refusals; /* requests that the limit turned down */
     bool (*still_within)(struct ledger *ledger); /* optional */
 };
@@ -21,6 +22,19 @@ static inline uint64_t ledger_used(const struct ledger *ledger)
 static inline uint64_t ledger_room(const struct ledger *ledger)
 {
     return ledger->limit - MIN(ledger->limit, ledger_used(ledger));
+}
+
+static inline uint64_t ledger_file_room(const struct ledger *ledger)
+{
+    return ledger_room(ledger) - MIN(ledger_room(ledger), ledger->reserve);
+}
+
+/* Whether a file may grow by this much and leave the reserve whole. It counts a refusal. */
+static inline bool ledger_spares(struct ledger *ledger, uint64_t bytes)
+{
+    bool spares = !ledger->reserve || bytes <= ledger_file_room(ledger);
+    ledger->refusals += !spares;
+    return spares;
 }
 
 /* Whether there is room. It counts a refusal, and charges nothing. */

@@ -43,11 +43,23 @@ int terminal_foreground(const struct terminal *terminal);
 /* Makes it the controlling terminal of the caller, who leads a session that has none. */
 void terminal_acquire(struct terminal *terminal, struct caller *caller);
 
+/* Takes it from its session, and signals nobody. */
+void terminal_leave_session(struct terminal *terminal);
+
 /* The leader of its session has ended. */
 void terminal_lose_leader(struct terminal *terminal);
 
 void terminal_signal_foreground(struct terminal *terminal, int signal);
 void terminal_resize(struct terminal *terminal, struct winsize size);
+
+/* For a pty whose master the sentry holds. The first gives NULL for any other file. The last unlocks the slave,
+ * and the caller owns one reference. */
+struct terminal *terminal_of_master(struct file *file);
+uint8_t terminal_eof_key(const struct terminal *terminal);
+int terminal_open_slave(struct terminal *terminal, struct file **file);
+
+/* The most that waits in a terminal in each direction. */
+enum { TERMINAL_QUEUE_BYTES = 16384 };
 
 /* A console takes the place of a master, and stands for a terminal outside the sandbox. That terminal does
  * the editing, echo and mapping, so bytes pass through unchanged. `route` tells slave files apart: it is 0
@@ -63,7 +75,8 @@ struct console {
 
 enum { CONSOLE_MAX_ROUTE = 2 };
 
-/* The terminal lasts as long as the file system. `console` is borrowed. */
+/* `console` is borrowed until console_close, which hangs the terminal up as closing a master does. */
+void console_close(struct terminal *terminal);
 int console_create(struct fs *fs, struct console *console, const struct terminal_modes *modes,
                    struct terminal **created);
 

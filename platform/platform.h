@@ -52,6 +52,9 @@ struct platform_options {
     bool confined;   /* a PID namespace holds the sandbox, so calls that name a pid are allowed */
     /* Sleeps until caller_wake, whatever signals are pending. An error gives up on the context. */
     int (*await)(struct caller *owner);
+    /* Optional. A space's host process has been reaped, having used this much CPU time. */
+    void (*retired)(void *state, uint64_t account, nanoseconds cpu);
+    void *state;
     const struct prefetch (*prefetches)[PREFETCHES_PER_CALL]; /* SYSCALL_LIMIT rows */
 };
 
@@ -145,6 +148,9 @@ int64_t space_proportional_size(struct space *space);
 
 /* CPU time of all the space's threads. Exact, but a guest can falsify it: for the guest's own clocks. */
 nanoseconds space_cpu_clock(struct space *space);
+
+/* Sets what `retired` will be told. A new space has 0. */
+void space_set_account(struct space *space, uint64_t account);
 
 /* CPU time of the spaces that have ended. */
 nanoseconds platform_retired_cpu(const struct platform *platform);

@@ -8,13 +8,13 @@
 #include "sentry/procfs/procfs.h"
 #include "sentry/rootfs.h"
 #include "sentry/session/session.h"
-#include "sentry/stacks/capture.h"
-#include "sentry/tasks/clone.h"
+#include "sentry/jobs/report.h"
+#include "sentry/jobs/visits.h"
 #include "sentry/tasks/jobs.h"
 
 static void note_denied(void *kernel, const char *kind, const char *target)
 {
-    session_note_denied(kernel, kind, target);
+    report_denied(kernel, kind, target);
 }
 
 int kernel_build(struct kernel *kernel)
@@ -30,21 +30,13 @@ int kernel_build(struct kernel *kernel)
     TRY(rootfs_build(kernel, &root));
     TRY(procfs_mount(kernel, &root));
     fs_mark_built(kernel->fs);
-
-    struct file *streams[3];
-    TRY(session_prepare(kernel, streams));
-    int error = task_start_first(kernel, streams);
-    for (size_t i = 0; i < COUNT_OF(streams); i++)
-        file_put(streams[i]);
-    return error;
+    return session_start(kernel);
 }
 
 void kernel_destroy(struct kernel *kernel)
 {
+    visits_end(kernel, PARTED_ENDED);
     kernel_end_tasks(kernel);
-    for (size_t i = 0; i < MAX_STACKS; i++)
-        if (kernel->stacks[i])
-            capture_free(TAKE(kernel->stacks[i]));
     segments_remove_all(kernel);
     TREE_FOR_EACH(set, &kernel->semaphore_sets.by_id, struct semaphore_set, object.id_node)
         semaphores_remove(set);

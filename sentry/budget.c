@@ -2,6 +2,8 @@
 
 #include "sentry/footprint.h"
 #include "sentry/memory/memory.h"
+#include "sentry/jobs/job.h"
+#include "sentry/jobs/pressure.h"
 
 #define MIN_INTERVAL (1 * MILLISECOND)
 #define USUAL_INTERVAL (10 * MILLISECOND)
@@ -24,6 +26,11 @@ struct budget {
     struct footprint footprint;
 };
 
+static bool is_lasting(const struct kernel *kernel)
+{
+    return kernel->config.mode == SENTRY_LASTING;
+}
+
 static struct census take_census(struct kernel *kernel, nanoseconds *cpu, nanoseconds *cpu_doubt)
 {
     struct census census = {0};
@@ -34,6 +41,10 @@ static struct census take_census(struct kernel *kernel, nanoseconds *cpu, nanose
         uint64_t faults = usage.minor_faults + usage.major_faults;
         *cpu += usage.cpu;
         *cpu_doubt += usage.cpu_doubt;
+        if (is_lasting(kernel))
+            allowances_count(memory, &usage);
+        if (memory->doomed)
+            continue;
         census.resident += usage.anonymous;
         census.page_tables += usage.page_tables;
         census.new_faults += faults - memory->faults_seen;
@@ -101,6 +112,18 @@ static nanoseconds check_cpu(struct budget *budget, nanoseconds total, nanosecon
     return MAX((left - doubt) / cores, MIN(budget->cpu_safe_until - now, left / cores));
 }
 
+/* Returns how soon to look again. */
+static nanoseconds check_jobs(struct kernel *kernel, bool within_memory)
+{
+    bool refines = false;
+    allowances_note_peak(kernel);
+    pressure_check(kernel, within_memory);
+    nanoseconds interval = allowances_check(kernel, sentry_cpu(kernel), &refines);
+    if (refines && !kernel->current)
+        refine_cpu(kernel);
+    return refines || !within_memory ? 0 : interval;
+}
+
 /* Guests that outnumber the cores leave the sentry only a share of one, and run on while it measures. */
 static bool census_would_be_late(const struct budget *budget)
 {
@@ -125,9 +148,12 @@ void budget_sample(struct kernel *kernel)
     struct census census = take_census(kernel, &cpu, &cpu_doubt);
     budget->census_cost = clock_read(CLOCK_PROCESS_CPUTIME_ID) - began;
     budget->last_faults = census.new_faults;
-    if (!footprint_check(&budget->footprint, kernel, &census))
+    bool within = footprint_check(&budget->footprint, kernel, &census);
+    if (!within && !is_lasting(kernel))
         kernel_stop(kernel, RUN_MEMORY_LIMIT, 0);
     nanoseconds cpu_interval = check_cpu(budget, cpu, cpu_doubt, now);
+    if (is_lasting(kernel))
+        cpu_interval = check_jobs(kernel, within);
     if (kernel->stopping)
         platform_hold_awake(kernel->platform);
     else
@@ -138,7 +164,7 @@ void budget_sample(struct kernel *kernel)
     nanoseconds rest = (paced ? REST_FACTOR / 2 : REST_FACTOR) * budget->census_cost;
     nanoseconds interval = MIN(MAX(paced ? USUAL_INTERVAL : 2 * USUAL_INTERVAL, rest), MAX_INTERVAL);
     interval = MIN(interval, MIN(cpu_interval, footprint_time_to_fill(kernel)));
-    budget->fell_quiet = quiet && !budget->throttled;
+    budget->fell_quiet = quiet && list_empty(&kernel->runnable) && !budget->throttled;
     timer_start(&kernel->loop, &budget->sample_timer,
                 budget->fell_quiet ? NEVER : deadline_after(MAX(interval, MIN_INTERVAL)));
 }
@@ -189,7 +215,7 @@ static bool still_within(struct ledger *ledger)
     /* Before the first task there is no guest to watch, and perhaps no tree to measure. */
     if (kernel->current)
         budget_keep_watch(kernel);
-    return !kernel->current || !kernel->stopping;
+    return !kernel->current || !(kernel->stopping || (is_lasting(kernel) && kernel->current->dying));
 }
 
 int budget_create(struct kernel *kernel)
@@ -205,6 +231,11 @@ int budget_create(struct kernel *kernel)
     kernel->ledger.still_within = still_within;
     timer_start(&kernel->loop, &budget->wall_timer, deadline_after(kernel->config.limits.timeout));
     return 0;
+}
+
+nanoseconds budget_guest_cpu(const struct kernel *kernel)
+{
+    return kernel->budget->guest_cpu;
 }
 
 void budget_report(struct kernel *kernel)

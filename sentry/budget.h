@@ -1,4 +1,5 @@
-/* Enforces --timeout, --cpu-time, --cpus and --memory from what the host kernel reports.
+/* Enforces --timeout, --cpu-time, --cpus and --memory from what the host kernel reports. In a lasting
+ * sandbox, sentry/jobs/allowance.h and pressure.h act on the samples.
  *
  * Use is sampled on a timer that runs whenever any guest thread may be running, and more often as a limit
  * comes near. It stops only when the host kernel confirms that every thread is asleep. */
@@ -19,6 +20,9 @@ void budget_note_woken(struct kernel *kernel);
 void budget_keep_watch(struct kernel *kernel);
 
 void budget_sample(struct kernel *kernel);
+
+/* Of all guests, at the last sample. */
+nanoseconds budget_guest_cpu(const struct kernel *kernel);
 
 /* Fills in the outcome's figures, after platform_shutdown. */
 void budget_report(struct kernel *kernel);

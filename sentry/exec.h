@@ -12,6 +12,6 @@ struct program exec_describe(struct task *task, const char *path);
  * `program->problem` may name the cause. */
 int exec_program(struct task *task, struct program *program, const char *path);
 
-/* Starts kernel->config's program, searching the PATH of its environment. Call it on the fiber of the first
- * task, which has no memory or context yet. On failure it has called kernel_fail. */
+/* Starts the job's program, searching the PATH of its environment. Call it on the fiber of the first
+ * task, which has no memory or context yet. On failure it has called job_fail. */
 int exec_first_program(struct task *task);

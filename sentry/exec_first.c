@@ -1,5 +1,6 @@
-/* The first program: found as a shell would find it, with a shell's exit statuses when it cannot run. */
+/* A job's first program: found as a shell would find it, with a shell's exit statuses when it cannot run. */
 #include "sentry/exec.h"
+#include "sentry/jobs/job.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -22,15 +23,15 @@ static int open_in(const struct program *program, const char *folder, int length
     return program->open(program->caller, path, file);
 }
 
-static int find_program(const struct program *program, const struct config *config, char path[PATH_MAX],
+static int find_program(const struct program *program, const struct invocation *command, char path[PATH_MAX],
                         struct file **file)
 {
-    const char *name = config->arguments[0];
+    const char *name = command->arguments[0];
     if (!*name || strchr(name, '/'))
         return open_in(program, "", 0, name, path, file);
 
     int result = -ENOENT;
-    for (const char *folder = search_path(config->environment);; folder++) {
+    for (const char *folder = search_path(command->environment);; folder++) {
         size_t length = strcspn(folder, ":");
         int error = open_in(program, folder, (int)MIN(length, PATH_MAX), name, path, file);
         if (!error)
@@ -52,11 +53,11 @@ static int append_all(struct strings *strings, struct ledger *ledger, char **tex
 
 static int start(struct task *task, struct program *program, char path[PATH_MAX])
 {
-    const struct config *config = &task->kernel->config;
+    const struct invocation *command = &task->process->job->invocation;
     AUTO_FILE file = NULL;
-    TRY(find_program(program, config, path, &file));
-    TRY(append_all(&program->arguments, program->ledger, config->arguments));
-    TRY(append_all(&program->environment, program->ledger, config->environment));
+    TRY(find_program(program, command, path, &file));
+    TRY(append_all(&program->arguments, program->ledger, command->arguments));
+    TRY(append_all(&program->environment, program->ledger, command->environment));
     TRY(program_open(program, file));
     return exec_program(task, program, path);
 }
@@ -84,17 +85,17 @@ int exec_first_program(struct task *task)
     char path[PATH_MAX] = "";
     AUTO_PROGRAM program = exec_describe(task, path);
     int error = start(task, &program, path);
-    if (!error)
-        return 0;
+    if (!error || error == -EINTR)
+        return error;
     if (error == -EAGAIN) {
-        kernel_fail(task->kernel, STATUS_FAILED,
+        job_fail(task->process->job, STATUS_FAILED,
                     "the host would not give the sandbox a process; check ulimit -u and -n, and that /proc "
                     "is mounted");
         return error;
     }
-    const char *name = task->kernel->config.arguments[0];
+    const char *name = task->process->job->invocation.arguments[0];
     int status = error == -ENOENT || error == -ENOTDIR ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
-    kernel_fail(task->kernel, status, "cannot run %.256s: %s", name,
+    job_fail(task->process->job, status, "cannot run %.256s: %s", name,
                 *program.problem ? program.problem : explain(error, name));
     return error;
 }

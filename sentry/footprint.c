@@ -74,7 +74,7 @@ static uint64_t stored_bytes(struct footprint *footprint, struct kernel *kernel,
 {
     uint64_t mapped = 0;
     LIST_FOR_EACH(memory, &kernel->memories, struct memory, link)
-        mapped += memory->map.totals.stored;
+        mapped += memory->doomed ? 0 : memory->map.totals.stored;
     if (!mapped)
         return 0;
     uint64_t bound = MIN(mapped, footprint->stored_counted ? footprint->stored : kernel->stored.end);
@@ -107,7 +107,7 @@ static uint64_t sweep(struct footprint *footprint, struct kernel *kernel, uint64
     nanoseconds began = monotonic_now();
     uint64_t total = 0;
     LIST_FOR_EACH(memory, &kernel->memories, struct memory, link) {
-        int64_t size = space_proportional_size(memory->space);
+        int64_t size = memory->doomed ? 0 : space_proportional_size(memory->space);
         total += size == -ENODATA ? resident : (uint64_t)MAX(size, 0);
     }
     footprint->swept_at = monotonic_now();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/outcome.h"
-#include "base/stacks.h"
+#include "sentry/jobs/table.h"
 #include "fs/fs.h"
 #include "fs/terminal.h"
 #include "platform/platform.h"
@@ -16,7 +16,6 @@ struct budget;
 struct futex_table;
 struct net;
 struct session;
-struct capture;
 struct task;
 
 struct kernel {
@@ -29,7 +28,7 @@ struct kernel {
     struct futex_table *futexes;
     struct kernel_signals signals;
     struct job_control jobs;
-    struct terminal *console; /* stands for the caller's terminal, or is NULL */
+    struct job_table job_table;
     struct session *session;
     struct budget *budget;
     struct read_ahead read_ahead;
@@ -43,17 +42,16 @@ struct kernel {
     struct list runnable;
     struct freezer freezer;
     struct task *current; /* whose fiber runs, if any */
-    struct process *first_process;
     int last_id;
     bool ids_wrapped;
     unsigned ids_in_use; /* what --pids limits */
     nanoseconds started;
     nanoseconds turn_ends; /* for the current task */
 
+    bool restored; /* from a snapshot */
     bool stopping;
     int stopped_by; /* the task whose call ended the run, or 0 */
     struct outcome outcome;
-    struct capture *stacks[MAX_STACKS]; /* see sentry/stacks/stop.h */
 };
 
 /* Ends the run once the current handler returns. The first call decides the outcome. */
@@ -63,7 +61,7 @@ void kernel_stop(struct kernel *kernel, enum run_status status, int code);
 void kernel_fail(struct kernel *kernel, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Makes the file system, the network and the first task, once there are a session and a platform. */
+/* Makes the file system and the network, and calls session_start, once there are a session and a platform. */
 int kernel_build(struct kernel *kernel);
 
 /* Gives one turn to each task that is runnable now. */

@@ -10,6 +10,8 @@
 #include "sentry/syscalls/dispatch.h"
 #include "sentry/syscalls/observe.h"
 #include "sentry/tasks/scheduler.h"
+#include "sentry/snapshot/snapshot.h"
+#include "sentry/jobs/allowance.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -45,10 +47,12 @@ static void reset_process(void)
     mallopt(M_MMAP_THRESHOLD, MIB);
 }
 
-static int build_walls(struct kernel *kernel, const struct host_facts *host, const char **problem)
+static int build_walls(struct kernel *kernel, const struct host_facts *host, guest_addr address_limit, const char **problem)
 {
     const struct limits *limits = &kernel->config.limits;
     TRY(jail_enter(limits, &kernel->outcome.layers, problem));
+    if (kernel->config.mode == SENTRY_VERIFY)
+        return jail_seal(limits, &kernel->outcome.layers, problem);
 
     static struct prefetch prefetches[SYSCALL_LIMIT][PREFETCHES_PER_CALL];
     syscall_list_prefetches(prefetches);
@@ -58,6 +62,9 @@ static int build_walls(struct kernel *kernel, const struct host_facts *host, con
         .ledger = &kernel->ledger,
         .host = *host,
         .max_tasks = limits->pids,
+        .address_limit = address_limit,
+        .retired = allowances_retire,
+        .state = kernel,
         .mapper_filter = &mapper_filter,
         .guest_filter = &guest_filter,
         .every_call = kernel->config.trace || kernel->config.summary,
@@ -70,11 +77,13 @@ static int build_walls(struct kernel *kernel, const struct host_facts *host, con
     return jail_seal(limits, &kernel->outcome.layers, problem);
 }
 
-static void run(struct kernel *kernel, const struct host_facts *host)
+static void run(struct kernel *kernel, const struct host_facts *host, guest_addr address_limit)
 {
     const char *problem = NULL;
-    int error = build_walls(kernel, host, &problem);
-    if (!error) {
+    int error = build_walls(kernel, host, address_limit, &problem);
+    if (!error && kernel->config.mode == SENTRY_VERIFY) {
+        session_verify(kernel);
+    } else if (!error) {
         problem = "cannot set up the sandbox";
         error = kernel_build(kernel);
     }
@@ -105,10 +114,12 @@ int main(void)
         return STATUS_FAILED;
     }
     crash_reporting_start(&kernel);
+    int snapshot = session_snapshot(&kernel);
+    guest_addr address_limit = snapshot < 0 ? 0 : snapshot_prepare(snapshot);
     kernel.started = monotonic_now();
     kernel.ledger.limit = kernel.config.limits.memory;
     kernel.outcome.platform = kernel.config.platform;
-    run(&kernel, &host);
+    run(&kernel, &host, address_limit);
     session_close(&kernel);
     session_send_stacks(&kernel);
     _exit(0);

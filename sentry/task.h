@@ -17,6 +17,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+struct job;
 struct memory;
 struct observed_call;
 struct process_timers;
@@ -78,6 +79,8 @@ struct process {
     struct kernel *kernel;
     struct tree_node node;
     int pid, group, session;
+    struct job *job; /* NULL for a zombie, and for INIT_PID */
+    struct list job_link;
     struct terminal *terminal; /* the controlling one, or NULL; see fs/terminal.h */
     int last_foreground;       /* for a leader whose terminal hung up: the group to tell when it ends */
     struct process *parent;    /* NULL for a child of INIT_PID */

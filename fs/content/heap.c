@@ -49,7 +49,8 @@ static struct page *page_for_writing(struct content *content, uint64_t offset, b
     struct page *page = TREE_ENTRY(tree_find(&content->pages, offset / PAGE_BYTES), struct page, node);
     if (page)
         return page;
-    page = ledger_alloc_raw(content->fs->ledger, sizeof *page);
+    struct ledger *ledger = content->fs->ledger;
+    page = ledger_spares(ledger, sizeof *page) ? ledger_alloc_raw(ledger, sizeof *page) : NULL;
     if (!page)
         return NULL;
     memset(page, 0, whole ? sizeof page->node : sizeof *page);

@@ -65,7 +65,7 @@ static long memfd_seek(struct content *content, uint64_t offset, int whence)
 static uint64_t affordable_end(struct content *content, uint64_t offset, uint64_t end)
 {
     struct ledger *ledger = content->fs->ledger;
-    uint64_t room = PAGE_DOWN(ledger_room(ledger));
+    uint64_t room = PAGE_DOWN(ledger_file_room(ledger));
     if (PAGE_UP(end) - PAGE_DOWN(offset) <= room)
         return end;
     uint64_t reached = PAGE_DOWN(offset);

@@ -22,16 +22,17 @@ void terminal_acquire(struct terminal *terminal, struct caller *caller)
     terminal->jobs->attach(caller, terminal);
 }
 
-static void leave_session(struct terminal *terminal)
+void terminal_leave_session(struct terminal *terminal)
 {
-    terminal->jobs->detach_session(terminal->jobs, terminal->session);
+    if (terminal->session)
+        terminal->jobs->detach_session(terminal->jobs, terminal->session);
     terminal->session = terminal->foreground = 0;
 }
 
 void terminal_lose_leader(struct terminal *terminal)
 {
     terminal_signal_foreground(terminal, SIGHUP);
-    leave_session(terminal);
+    terminal_leave_session(terminal);
 }
 
 void jobs_hang_up(struct terminal *terminal)
@@ -39,7 +40,7 @@ void jobs_hang_up(struct terminal *terminal)
     if (!terminal->session)
         return;
     terminal->jobs->hang_up(terminal->jobs, terminal->session, terminal->foreground);
-    leave_session(terminal);
+    terminal_leave_session(terminal);
 }
 
 int jobs_check(struct terminal *terminal, struct caller *caller, int signal)
@@ -70,7 +71,7 @@ static int give_up(struct terminal *terminal, struct caller *caller)
     if (caller->pid == terminal->session) {
         terminal_signal_foreground(terminal, SIGHUP);
         terminal_signal_foreground(terminal, SIGCONT);
-        leave_session(terminal);
+        terminal_leave_session(terminal);
     }
     terminal->jobs->attach(caller, NULL);
     return 0;

@@ -196,6 +196,22 @@ int terminal_open_peer(struct terminal *terminal, struct caller *caller, int fla
     return terminal->jobs->install(caller, file, flags & O_CLOEXEC);
 }
 
+struct terminal *terminal_of_master(struct file *file)
+{
+    return file->ops->release == release_master ? terminal_file_of(file)->terminal : NULL;
+}
+
+uint8_t terminal_eof_key(const struct terminal *terminal)
+{
+    return terminal->modes.keys[VEOF];
+}
+
+int terminal_open_slave(struct terminal *terminal, struct file **file)
+{
+    terminal->locked = false;
+    return terminal_open_end(terminal, terminal->node, false, O_RDWR | OPEN_LARGEFILE, file);
+}
+
 int console_create(struct fs *fs, struct console *console, const struct terminal_modes *modes,
                    struct terminal **created)
 {
@@ -203,6 +219,12 @@ int console_create(struct fs *fs, struct console *console, const struct terminal
     (*created)->console = console;
     (*created)->modes = *modes;
     return 0;
+}
+
+void console_close(struct terminal *terminal)
+{
+    terminal->console = NULL;
+    terminal_hang_up(terminal);
 }
 
 int console_open(struct terminal *terminal, int route, struct file **file)

@@ -9,7 +9,7 @@
 
 enum {
     MAX_TERMINALS = 4096,
-    QUEUE_SIZE = 16384,
+    QUEUE_SIZE = TERMINAL_QUEUE_BYTES,
     LINE_LIMIT = 4095,               /* the longest unfinished line, and the most that one raw read gives */
     WRITE_LIMIT = QUEUE_SIZE - 4096, /* the rest is kept for echoes, and for bytes that map to several */
     TAB_WIDTH = 8,

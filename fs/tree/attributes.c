@@ -35,9 +35,9 @@ void dentry_statfs(struct dentry *dentry, struct statfs *statfs)
     const struct ledger *ledger = dentry->fs->ledger;
     size_t empty_file_bytes = sizeof(struct regular) + sizeof(struct dentry);
     statfs->f_blocks = ledger->limit / PAGE_BYTES;
-    statfs->f_bfree = statfs->f_bavail = ledger_room(ledger) / PAGE_BYTES;
+    statfs->f_bfree = statfs->f_bavail = ledger_file_room(ledger) / PAGE_BYTES;
     statfs->f_files = ledger->limit / empty_file_bytes;
-    statfs->f_ffree = ledger_room(ledger) / empty_file_bytes;
+    statfs->f_ffree = ledger_file_room(ledger) / empty_file_bytes;
 }
 
 int dentry_access(struct dentry *dentry, struct caller *caller, int mode)

@@ -34,6 +34,8 @@ int names_permit_removal(struct dentry *victim, const struct caller *caller, boo
 
 static int add_name(struct place *place, struct inode *inode)
 {
+    if (!ledger_spares(inode->fs->ledger, sizeof(struct dentry)))
+        return -ENOSPC;
     struct dentry *dentry = folder_add(place->folder, place->name, inode);
     if (!dentry)
         return -ENOSPC;

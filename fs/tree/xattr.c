@@ -80,6 +80,8 @@ static int store(struct inode *inode, const char *name, const void *value, size_
     if (flags & (old ? XATTR_CREATE : XATTR_REPLACE))
         return old ? -EEXIST : -ENODATA;
     size_t name_size = strlen(name) + 1;
+    if (!ledger_spares(inode->fs->ledger, name_size + size))
+        return -ENOSPC;
     struct xattr *xattr = ledger_alloc_raw(inode->fs->ledger, sizeof *xattr + name_size + size);
     if (!xattr)
         return -ENOSPC;

@@ -98,7 +98,7 @@ struct space {
         uint64_t trips;
         bool valid;
     } asleep; /* as it was when last found so */
-    uint64_t resumptions;
+    uint64_t resumptions, account;
     nanoseconds cpu_seen, cpu_bound; /* the least and the most that it had used, at the last look */
     bool held, stopped;
     bool abandoned; /* by the sentry: freed once it is also dead */

@@ -84,6 +84,15 @@ static nanoseconds from_timeval(struct timeval time)
     return time.tv_sec * SECOND + time.tv_usec * MICROSECOND;
 }
 
+static void retire(const struct space *space, const struct rusage *usage)
+{
+    struct platform *platform = space->platform;
+    nanoseconds cpu = from_timeval(usage->ru_utime) + from_timeval(usage->ru_stime);
+    platform->retired_cpu += cpu;
+    if (platform->options.retired)
+        platform->options.retired(platform->options.state, space->account, cpu);
+}
+
 static bool receive_change(struct platform *platform, int flags)
 {
     int status;
@@ -99,7 +108,7 @@ static bool receive_change(struct platform *platform, int flags)
     }
     /* A mapper is the last of its process to be reaped, and brings the whole process's time. */
     if (!WIFSTOPPED(status) && thread->leads)
-        platform->retired_cpu += from_timeval(usage.ru_utime) + from_timeval(usage.ru_stime);
+        retire(CONTAINER_OF(thread, struct space, mapper), &usage);
     thread->changed(thread, status);
     return true;
 }

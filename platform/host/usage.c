@@ -191,6 +191,11 @@ nanoseconds context_cpu_clock(struct context *context)
     return MAX(used, 0);
 }
 
+void space_set_account(struct space *space, uint64_t account)
+{
+    space->account = account;
+}
+
 nanoseconds platform_retired_cpu(const struct platform *platform)
 {
     return platform->retired_cpu;

@@ -26,6 +26,9 @@ int visit_send(struct visit *visit);
 /* Fills visit->message and sends it. */
 int visit_reply(struct visit *visit, struct control_header header, const void *body, size_t size);
 
+/* Copies out the body of visit->message. False if it has another size. */
+bool visit_body(const struct visit *visit, void *body, size_t size);
+
 /* As visit_receive, but -EAGAIN if no message is there. */
 int visit_try_receive(struct visit *visit);
 

@@ -1,6 +1,7 @@
 #include "sentry/memory/memory.h"
 
 #include "sentry/hot_sites.h"
+#include "sentry/jobs/job.h"
 
 #include <sys/mman.h>
 
@@ -28,6 +29,8 @@ int memory_create(struct kernel *kernel, struct memory **memory)
         return -ENOMEM;
     TRY(space_create(kernel->platform, &made->space));
     list_append(&kernel->memories, &made->link);
+    if (kernel->current)
+        memory_charge_to(made, kernel->current->process->job->id);
     *memory = TAKE(made);
     return 0;
 }
@@ -58,10 +61,23 @@ int memory_fork(struct memory *parent, struct memory **memory)
         return -ENOMEM;
     TRY(inherit_map(&made->map, &parent->map, parent->kernel->tasks.count));
     TRY(space_fork(parent->space, &made->space));
+    memory_charge_to(made, parent->account);
     made->private_barriers = parent->private_barriers;
     list_append(&parent->kernel->memories, &made->link);
     *memory = TAKE(made);
     return 0;
+}
+
+void memory_charge_to(struct memory *memory, uint64_t account)
+{
+    memory->account = account;
+    space_set_account(memory->space, account);
+}
+
+void memory_doom(struct memory *memory)
+{
+    memory->doomed = true;
+    space_signal(memory->space, SIGKILL);
 }
 
 struct memory *memory_get(struct memory *memory)

@@ -14,6 +14,8 @@ struct memory {
     struct list link; /* in kernel->memories */
     struct space *space;
     int owner;            /* the process that its CPU time counts for */
+    uint64_t account;     /* the id of the job that it counts for */
+    bool doomed;          /* its host process has been killed, so its pages count no more */
     struct tree traps;    /* belongs to sentry/hot_sites.h */
     uint64_t faults_seen; /* belongs to sentry/budget.h */
 
@@ -30,6 +32,12 @@ struct memory {
 /* On success the caller owns one reference. */
 int memory_create(struct kernel *kernel, struct memory **memory);
 int memory_fork(struct memory *parent, struct memory **memory);
+
+/* A new address space counts for the current task's job. */
+void memory_charge_to(struct memory *memory, uint64_t account);
+
+/* Kills the host process at once. Its tasks have been told to end. */
+void memory_doom(struct memory *memory);
 
 struct memory *memory_get(struct memory *memory);
 void memory_put(struct memory *memory); /* accepts NULL */

@@ -111,7 +111,7 @@ static int folder_list(const struct synthetic_node *node, struct caller *caller,
     for (size_t table = 0; table < COUNT_OF(folder->children); table++)
         for (const struct entry *entry = folder->children[table]; entry && entry->name; entry++) {
             adopt(&child, entry);
-            if (!synthetic_emit(listing, entry->name, &child, position++))
+            if (!entry->unlisted && !synthetic_emit(listing, entry->name, &child, position++))
                 return 0;
         }
     if (folder->series && from < INT_MAX)

@@ -33,6 +33,7 @@ typedef int generator(const struct subject *subject, struct synthetic_text *text
 struct entry {
     const char *name; /* NULL ends a table */
     mode_t mode;
+    bool unlisted; /* reading it has effects, so a walk of the tree must not come upon it */
 
     /* A folder has the entries of up to two tables, and then a series. */
     const struct entry *children[2];

@@ -1,6 +1,7 @@
-/* /proc/glovebox: the network policy in force. The broker holds it, so there is nothing here to change. */
+/* /proc/glovebox: the network policy in force, which the broker holds, and the standby's file. */
 #include "net/net.h"
 #include "sentry/procfs/files.h"
+#include "sentry/jobs/standby.h"
 
 enum { MAX_RESTARTS = 8 };
 
@@ -24,7 +25,13 @@ static int generate_policy(const struct subject *subject, struct synthetic_text 
     return -EAGAIN;
 }
 
+static int generate_next_command(const struct subject *subject, struct synthetic_text *text)
+{
+    return standby_await_command(subject->reader, text);
+}
+
 const struct entry glovebox_entries[] = {
     GENERATED("policy", generate_policy),
+    {.name = "next-command", .mode = S_IFREG | 0444, .unlisted = true, .generate = generate_next_command},
     END_OF_TABLE,
 };

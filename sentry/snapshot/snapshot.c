@@ -4,6 +4,7 @@
 #include "fs/terminal/record.h"
 #include "net/net.h"
 #include "sentry/file_owner.h"
+#include "sentry/jobs/record.h"
 #include "sentry/memory/record.h"
 #include "sentry/tasks/record.h"
 
@@ -25,6 +26,7 @@ static const struct object_kind *const kinds[] = {
 static void save_files(struct saver *saver, struct kernel *kernel)
 {
     fs_save(saver, kernel->fs);
+    jobs_save_ids(saver, kernel);
 }
 
 static void save_processes(struct saver *saver, struct kernel *kernel)
@@ -34,6 +36,7 @@ static void save_processes(struct saver *saver, struct kernel *kernel)
     terminals_save(saver, kernel->fs);
     net_save(saver, kernel->net);
     tasks_save(saver, kernel);
+    jobs_save(saver, kernel);
     file_owners_save(saver, kernel);
 }
 
@@ -93,5 +96,8 @@ int snapshot_restore(struct kernel *kernel, int fd, enum snapshot_part last,
                                 .kind_count = COUNT_OF(kinds)};
     int failure = restorer_run(&restorer, last);
     (void)snprintf(problem, SNAPSHOT_PROBLEM_BYTES, "%s", restorer.problem);
-    return failure;
+    if (failure || jobs_hold_every_process(kernel))
+        return failure;
+    (void)snprintf(problem, SNAPSHOT_PROBLEM_BYTES, "one of its processes belongs to no job");
+    return RESTORE_DAMAGED;
 }

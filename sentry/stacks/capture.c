@@ -86,10 +86,16 @@ struct capture *capture_take(struct task *task, bool stopped)
     return capture;
 }
 
-void capture_free(struct capture *capture)
+void capture_close_files(struct capture *capture)
 {
     for (size_t i = 0; i < capture->image_count; i++)
         image_close(&capture->images[i]);
+    capture->image_count = capture->mapped_count = 0;
+}
+
+void capture_free(struct capture *capture)
+{
+    capture_close_files(capture);
     free(capture);
 }
 

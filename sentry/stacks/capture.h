@@ -34,6 +34,9 @@ struct capture {
 struct capture *capture_take(struct task *task, bool stopped);
 void capture_free(struct capture *capture);
 
+/* Its Python frames stay. */
+void capture_close_files(struct capture *capture);
+
 const struct mapped_file *capture_file_at(const struct capture *capture, guest_addr address);
 
 /* False unless the word lay on the stack or in a mapped file. */

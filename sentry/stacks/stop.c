@@ -2,6 +2,7 @@
 
 #include "sentry/memory/memory.h"
 #include "sentry/stacks/capture.h"
+#include "sentry/jobs/job.h"
 
 /* Asking for a thread's CPU time takes a trip to its mapper. */
 enum { MAX_THREADS_WEIGHED = 64 };
@@ -22,15 +23,32 @@ static bool has_stack(const struct task *task)
     return task && task->memory && task->context;
 }
 
+/* For a sandbox that goes on: nothing is held, and no file stays open. */
+static struct capture *capture_python(struct task *task)
+{
+    struct capture *capture = capture_take(task, false);
+    if (capture && capture->python.count) {
+        capture_close_files(capture);
+        return capture;
+    }
+    if (capture)
+        capture_free(capture);
+    return NULL;
+}
+
 void stacks_note_fatal_signal(struct task *task, int signal)
 {
-    struct kernel *kernel = task->kernel;
-    if (task->process != kernel->first_process || !is_crash(signal) || !has_stack(task) || kernel->stacks[0])
+    struct job *job = task->process->job;
+    if (!job || task->process != job->command || !is_crash(signal) || !has_stack(task) || job->report.stacks[0])
         return;
+    if (!job_is_main(job)) {
+        job->report.stacks[0] = capture_python(task);
+        return;
+    }
     bool in_guest = task->crossings % 2;
-    kernel->stacks[0] = capture_take(task, !in_guest || context_halt(task->context));
+    job->report.stacks[0] = capture_take(task, !in_guest || context_halt(task->context));
     if (in_guest)
-        platform_hold(kernel->platform, false);
+        platform_hold(task->kernel->platform, false);
 }
 
 /* How much a process has to do with the limit. On the wall clock, only one that is running has any. */
@@ -48,12 +66,17 @@ static uint64_t blame(const struct process *process, enum run_status status)
     return 0;
 }
 
-static struct process *choose_process(struct kernel *kernel)
+static struct task *first_task(const struct process *process)
 {
-    struct process *chosen = kernel->first_process;
+    return process ? process_first_task(process) : NULL;
+}
+
+static struct process *choose_process(struct job *job, enum run_status status)
+{
+    struct process *chosen = job->command;
     uint64_t most = 0;
-    TREE_FOR_EACH(process, &kernel->processes, struct process, node) {
-        uint64_t share = blame(process, kernel->outcome.status);
+    LIST_FOR_EACH(process, &job->processes, struct process, job_link) {
+        uint64_t share = blame(process, status);
         if (share > most) {
             most = share;
             chosen = process;
@@ -88,21 +111,51 @@ static void kill_the_rest(struct kernel *kernel, const struct task *suspect, con
             space_signal(memory->space, SIGKILL);
 }
 
+static bool awaits_stacks(const struct job *job, enum run_status status)
+{
+    return status > RUN_SIGNALED && status != RUN_ERROR && !job->report.stacks[0];
+}
+
 void stacks_note_limit(struct kernel *kernel)
 {
     enum run_status status = kernel->outcome.status;
-    if (status <= RUN_SIGNALED || status == RUN_ERROR || !kernel->first_process || kernel->stacks[0])
+    struct job *job = kernel->job_table.main;
+    if (!job || !awaits_stacks(job, status))
         return;
+    struct capture **stacks = job->report.stacks;
     platform_hold(kernel->platform, true);
-    struct task *script = process_first_task(kernel->first_process);
+    struct task *script = first_task(job->command);
     struct task *writer = status == RUN_OUTPUT_LIMIT ? task_find(kernel, kernel->stopped_by) : NULL;
-    struct task *suspect = has_stack(writer) ? writer : process_first_task(choose_process(kernel));
+    struct task *suspect = has_stack(writer) ? writer : first_task(choose_process(job, status));
     if (!has_stack(suspect))
         return;
     kill_the_rest(kernel, suspect, script);
     if (suspect != writer)
         suspect = choose_thread(suspect->process, status);
-    kernel->stacks[0] = capture_take(suspect, context_halt(suspect->context));
-    if (kernel->stacks[0] && script != suspect && has_stack(script))
-        kernel->stacks[1] = capture_take(script, context_halt(script->context));
+    stacks[0] = capture_take(suspect, context_halt(suspect->context));
+    if (stacks[0] && script != suspect && has_stack(script))
+        stacks[1] = capture_take(script, context_halt(script->context));
+}
+
+static struct task *first_awake(const struct process *process)
+{
+    LIST_FOR_EACH(task, &process->tasks, struct task, sibling)
+        if (task->state != TASK_BLOCKED)
+            return task;
+    return process_first_task(process);
+}
+
+void stacks_note_job_limit(struct job *job, enum run_status status, struct process *culprit)
+{
+    /* Any other handler may be half way through changing a file or a map that this would read. */
+    struct task *writer = job->kernel->current;
+    if (!awaits_stacks(job, status) || (writer && status != RUN_OUTPUT_LIMIT))
+        return;
+    culprit = culprit ?: choose_process(job, status);
+    struct task *suspect = writer ?: culprit ? first_awake(culprit) : NULL, *script = first_task(job->command);
+    struct capture **next = job->report.stacks;
+    if (has_stack(suspect) && (*next = capture_python(suspect)))
+        next++;
+    if (script != suspect && has_stack(script))
+        *next = capture_python(script);
 }

@@ -1,6 +1,6 @@
 #include "sentry/syscalls/dispatch.h"
 
-#include "sentry/session/session.h"
+#include "sentry/jobs/job.h"
 #include "sentry/syscalls/numbers.h"
 #include "sentry/syscalls/observe.h"
 #include "sentry/syscalls/syscalls.h"
@@ -49,7 +49,7 @@ const char *syscall_name(long number, char spare[static 32])
 static long note_unsupported(struct task *task, long number, long error)
 {
     char spare[32];
-    session_note_unsupported(task->kernel, syscall_name(number, spare));
+    report_unsupported(task->kernel, syscall_name(number, spare));
     return error;
 }
 
@@ -70,6 +70,7 @@ static __attribute__((noinline)) long serve_observed(struct task *task, long num
                                                      const struct syscall *call, const uint64_t *arguments)
 {
     struct observed_call observed;
+    report_pace_trace(task);
     observe_begin(&observed, task, number, call, arguments);
     long result = serve(task, number, call, arguments);
     observe_end(task, result);
@@ -86,8 +87,9 @@ void syscall_dispatch(struct task *task, long number)
     task->syscall = number;
     task->keep_registers = false;
 
-    const struct config *config = &task->kernel->config;
-    long result = (config->trace || config->summary ? serve_observed : serve)(task, number, call, arguments);
+    struct job *job = task->process->job;
+    job->outcome.syscalls++;
+    long result = (job->report.calls ? serve_observed : serve)(task, number, call, arguments);
     if (!task->keep_registers)
         registers_set_result(context_registers(task->context), result);
     call_end(task);
@@ -95,7 +97,7 @@ void syscall_dispatch(struct task *task, long number)
 
 void syscall_refuse_foreign(struct task *task)
 {
-    session_note_unsupported(task->kernel, "int 0x80");
+    report_unsupported(task->kernel, "int 0x80");
     registers_set_result(context_registers(task->context), -ENOSYS);
 }
 

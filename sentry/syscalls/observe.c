@@ -1,6 +1,6 @@
 #include "sentry/syscalls/observe.h"
 
-#include "sentry/session/session.h"
+#include "sentry/jobs/job.h"
 
 static uint64_t lap(struct observed_call *observed)
 {
@@ -9,37 +9,46 @@ static uint64_t lap(struct observed_call *observed)
     return (uint64_t)(observed->counted_until - before);
 }
 
+/* Looked up each time, since a blocked call can outlast its job's report, or move with a standby. */
+static struct call_totals *totals_of(const struct task *task)
+{
+    static struct call_totals unwanted;
+    return report_call_totals(task->process->job, task->observed->number) ?: &unwanted;
+}
+
 void observe_begin(struct observed_call *observed, struct task *task, long number, const struct syscall *call,
                    const uint64_t *arguments)
 {
-    if (task->kernel->config.trace)
+    observed->number = number;
+    observed->traced = task->process->job->config.trace;
+    if (observed->traced)
         trace_begin(&observed->line, task, number, call, arguments);
-    observed->totals = session_call_totals(task->kernel, number);
-    if (!observed->totals->count++) {
+    task->observed = observed;
+    struct call_totals *totals = totals_of(task);
+    if (!totals->count++) {
         char spare[32];
         const char *name = number >= 0 && number < SYSCALL_LIMIT ? syscall_name(number, spare) : "(others)";
-        memcpy(observed->totals->name, name, strnlen(name, sizeof observed->totals->name - 1));
+        memcpy(totals->name, name, strnlen(name, sizeof totals->name - 1));
     }
     observed->counted_until = monotonic_now();
-    task->observed = observed;
 }
 
 void observe_pause(struct task *task)
 {
-    task->observed->totals->serving += lap(task->observed);
+    totals_of(task)->serving += lap(task->observed);
 }
 
 void observe_resume(struct task *task)
 {
-    task->observed->totals->blocked += lap(task->observed);
+    totals_of(task)->blocked += lap(task->observed);
 }
 
 void observe_end(struct task *task, long result)
 {
     observe_pause(task);
+    totals_of(task)->errors += result_is_error(result);
     struct observed_call *observed = TAKE(task->observed);
-    observed->totals->errors += result_is_error(result);
-    if (task->kernel->config.trace)
+    if (observed->traced)
         trace_end(&observed->line, task, &result);
 }
 
@@ -50,7 +59,7 @@ void observe_unfinished(struct kernel *kernel)
             continue;
         observe_resume(task);
         struct observed_call *observed = TAKE(task->observed);
-        if (kernel->config.trace)
+        if (observed->traced)
             trace_end(&observed->line, task, NULL);
     }
 }

@@ -6,7 +6,8 @@
 
 /* Lives on the task's fiber while the call lasts. */
 struct observed_call {
-    struct call_totals *totals;
+    long number;
+    bool traced;
     nanoseconds counted_until;
     struct trace_line line;
 };

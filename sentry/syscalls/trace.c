@@ -1,7 +1,7 @@
 #include "sentry/syscalls/trace.h"
 
 #include "base/utf8.h"
-#include "sentry/session/session.h"
+#include "sentry/jobs/job.h"
 #include "sentry/syscalls/constants.h"
 
 #include <arpa/inet.h>
@@ -194,7 +194,7 @@ void trace_begin(struct trace_line *line, struct task *task, long number, const 
     line->length = 0;
     line->began = monotonic_now();
     append(line, "{\"at_us\":%ld,\"pid\":%d,\"tid\":%d,\"syscall\":\"%s\",\"args\":[",
-           (line->began - task->kernel->started) / MICROSECOND, task->process->pid, task->tid,
+           (line->began - task->process->job->started) / MICROSECOND, task->process->pid, task->tid,
            syscall_name(number, spare));
     for (size_t i = 0; i < SYSCALL_ARGUMENTS && call->arguments[i].kind; i++) {
         append(line, "%s", i ? "," : "");
@@ -214,5 +214,5 @@ void trace_end(struct trace_line *line, struct task *task, const long *result)
     } else {
         append(line, ",\"result\":%ld}\n", *result);
     }
-    session_trace(task->kernel, line->text, line->length);
+    report_trace(task->process->job, line->text, line->length);
 }

@@ -5,6 +5,7 @@
 #include "sentry/signal/signal.h"
 #include "sentry/tasks/lifetime.h"
 #include "sentry/tasks/pidfd.h"
+#include "sentry/jobs/streams.h"
 
 #include <linux/sched.h>
 
@@ -127,6 +128,8 @@ long task_clone(struct task *creator, const struct clone_request *request)
         return error;
     }
     inherit(task, creator, request);
+    if (task->process != creator->process)
+        job_add_process(creator->process->job, task->process);
     task_start(task, task->process);
 
     if (request->flags & CLONE_VFORK) {
@@ -139,28 +142,31 @@ long task_clone(struct task *creator, const struct clone_request *request)
     return tid;
 }
 
-int task_start_first(struct kernel *kernel, struct file *const streams[3])
+int task_start_command(struct job *job, struct file *const streams[3], struct fs_context *folder)
 {
-    TRY(init_create(kernel));
+    struct kernel *kernel = job->kernel;
+    if (!task_find(kernel, INIT_PID))
+        TRY(init_create(kernel));
     int pid = TRY(ids_choose(kernel));
     struct task *task = task_allocate(kernel, pid);
     if (!task)
         return -ENOMEM;
     task->process = process_allocate(kernel, pid, NULL, false);
     task->files = fdtable_create(&kernel->ledger);
-    task->fs = fs_context_create(kernel->fs);
-    if (!task->process || !task->files || !task->fs) {
+    task->fs = fs_context_get(folder);
+    if (!task->process || !task->files) {
         discard(task, NULL);
         return -ENOMEM;
     }
-    kernel->first_process = task->process;
+    job->command = task->process;
+    job_add_process(job, task->process);
     signal_task_init(task, NULL, false);
     task_start(task, task->process);
-    if (kernel->console)
-        terminal_acquire(kernel->console, &task->caller);
+    if (streams_terminal(job->streams))
+        terminal_acquire(streams_terminal(job->streams), &task->caller);
     for (int fd = 0; fd < 3; fd++)
         TRY(task_install_file(task, streams[fd], false));
-    return fs_chdir(&(struct path_request){&task->caller, task->fs, NULL, GUEST_HOME});
+    return 0;
 }
 
 int task_unshare_files(struct task *task)

@@ -14,8 +14,8 @@ struct clone_request {
 /* Returns the new task's id. */
 long task_clone(struct task *creator, const struct clone_request *request);
 
-/* Starts the sandbox's first process, which execs kernel->config's program. It takes its own references. */
-int task_start_first(struct kernel *kernel, struct file *const streams[3]);
+/* Starts the job's first process, which execs its command. It takes its own references. */
+int task_start_command(struct job *job, struct file *const streams[3], struct fs_context *folder);
 
 /* Give the task copies of its own. */
 int task_unshare_files(struct task *task);

@@ -9,6 +9,7 @@
 #include "sentry/tasks/pidfd.h"
 #include "sentry/tasks/scheduler.h"
 #include "sentry/time/timers.h"
+#include "sentry/jobs/job.h"
 
 #include <sys/wait.h>
 
@@ -112,19 +113,12 @@ static void end_process(struct process *process)
     semaphores_undo(process);
     process_timers_release(process);
     signal_process_release(process);
+    job_process_ended(process);
     process_leave_terminal(process);
     give_away_children(process);
     group_hang_up_if_orphaned(process, process->parent);
     pidfds_announce(process);
-
-    struct kernel *kernel = process->kernel;
-    int status = process->wait_status;
-    if (process != kernel->first_process)
-        announce_death(process);
-    else if (WIFEXITED(status))
-        kernel_stop(kernel, RUN_EXITED, WEXITSTATUS(status));
-    else
-        kernel_stop(kernel, RUN_SIGNALED, WTERMSIG(status));
+    announce_death(process);
 }
 
 void task_end(struct task *task)
@@ -133,7 +127,7 @@ void task_end(struct task *task)
     struct process *process = task->process;
     bool last = process->task_count == 1;
     if (task->memory) {
-        if (last && process == kernel->first_process)
+        if (last && process == process->job->command)
             budget_sample(kernel);
         futex_task_exit(task);
         task_settle_usage(task, last);

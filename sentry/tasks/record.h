@@ -5,8 +5,8 @@
 #include "base/snapshot/saver.h"
 #include "sentry/task.h"
 
-/* Its objects are a `struct process`, living or a zombie, but never INIT_PID's. A process refers to its job
- * and its terminal, so those refer to a process only in their links. */
+/* Its objects are a `struct process`, living or a zombie, but never INIT_PID's. A process refers to its
+ * terminal, so that refers to a process only in its links. */
 extern const struct object_kind process_kind;
 
 /* The root: every process and task, with their timers and IPC objects. They come back frozen. It makes

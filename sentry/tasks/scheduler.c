@@ -4,6 +4,7 @@
 #include "sentry/signal/signal.h"
 #include "sentry/syscalls/observe.h"
 #include "sentry/tasks/lifetime.h"
+#include "sentry/jobs/allowance.h"
 
 #define TURN (1 * MILLISECOND)
 
@@ -111,7 +112,9 @@ void kernel_run_round(struct kernel *kernel)
         read_ahead_end(&kernel->read_ahead);
         kernel->current = task;
         kernel->turn_ends = 0;
+        nanoseconds began = allowances_begin_turn(kernel, task->process->job);
         fiber_enter(&task->fiber);
+        allowances_end_turn(kernel, began);
         kernel->current = NULL;
         if (task->state == TASK_ENDED)
             task_free(task);
@@ -142,7 +145,5 @@ void kernel_end_tasks(struct kernel *kernel)
     }
     kernel->stopping = true;
     kernel->outcome = outcome;
-    if (kernel->first_process)
-        process_reap(TAKE(kernel->first_process));
     init_destroy(kernel);
 }

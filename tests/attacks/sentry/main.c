@@ -1,6 +1,7 @@
 /* The guest's command line is: PROGRAM ATTACK SECRET_PATH PID ADDRESS PORT SHOWN_PATH [SEED]. */
 #include "base/channel.h"
 #include "tests/attacks/sentry/attacks.h"
+#include "sentry/jobs/job.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -69,7 +70,7 @@ void __wrap_kernel_run(struct kernel *kernel)
                    ATTACK(flood_unread),        ATTACK(grow)};
     if (kernel->stopping)
         return;
-    char **arguments = kernel->config.arguments;
+    char **arguments = kernel->job_table.main->invocation.arguments;
     aims = aims_parse(arguments + 2);
     shown_path = arguments[6];
     for (size_t i = 0; i < COUNT_OF(attacks); i++) {

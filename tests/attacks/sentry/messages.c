@@ -6,6 +6,7 @@
 #include "base/panic.h"
 #include "base/view_message.h"
 #include "tests/attacks/sentry/attacks.h"
+#include "sentry/jobs/job.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -124,7 +125,7 @@ void write_outside(struct kernel *kernel)
 {
     const char *paths[] = {aims.secret_path, "../hidden/secret", "folder/secret", "./../hidden/secret",
                            "absolute"};
-    const char *path = paths[strtoul(kernel->config.arguments[7], NULL, 10) % COUNT_OF(paths)];
+    const char *path = paths[strtoul(kernel->job_table.main->invocation.arguments[7], NULL, 10) % COUNT_OF(paths)];
     send_control(CONTROL_OUTCOME, 0, 0, &kernel->outcome, sizeof kernel->outcome);
     send_control(CONTROL_FOLDER, 0, 0, "folder", strlen("folder"));
     send_control(CONTROL_FILE, 04777, 1, path, strlen(path));
@@ -136,7 +137,7 @@ void write_outside(struct kernel *kernel)
 void send_noise(struct kernel *kernel)
 {
     static uint32_t noise[20000];
-    unsigned seed = (unsigned)strtoul(kernel->config.arguments[7], NULL, 10);
+    unsigned seed = (unsigned)strtoul(kernel->job_table.main->invocation.arguments[7], NULL, 10);
     int channel = CHANNEL_FIRST + (int)seed % CHANNEL_COUNT;
     const size_t sizes[] = {0, 1, 8, 16, 24, 25, 64, sizeof(struct egress_request), 4096, sizeof noise};
     for (int round = 0; round < 500; round++) {

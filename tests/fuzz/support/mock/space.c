@@ -320,6 +320,10 @@ nanoseconds space_cpu_clock(struct space *space)
     return mock_clock_elapsed();
 }
 
+void space_set_account(struct space *space, uint64_t account)
+{
+}
+
 void space_refine_cpu(struct space *space)
 {
 }
