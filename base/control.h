@@ -7,7 +7,8 @@
  * with no NUL, and a FILE is followed by its contents as DATA. A folder comes before what it holds.
  *
  * CONFIG may carry one descriptor: a snapshot, read-only, to start from. The sentry restores it before it
- * reads COMMAND. If it cannot, it sends OUTCOME and DONE at once, with `restore_failure` set, and ends.
+ * reads COMMAND, and a one-shot sentry then sends an empty ANSWER_READY. If it cannot, it sends OUTCOME and
+ * DONE at once, with `restore_failure` set, and ends.
  *
  * base/orders.h says how a lasting sandbox differs, and base/visit.h how it is given commands. */
 #pragma once

@@ -1,3 +1,4 @@
+#include "base/orders.h"
 #include "base/scope.h"
 #include "sentry/jobs/inputs.h"
 #include "sentry/jobs/job.h"
@@ -56,8 +57,11 @@ static int restore(struct kernel *kernel)
     kernel->restored = true;
     enum snapshot_part last = kernel->config.files_only ? PART_FILES : PART_PROCESSES;
     int failure = snapshot_restore(kernel, kernel->session->snapshot, last, problem);
-    if (!failure)
+    if (!failure && is_lasting(kernel))
         return 0;
+    if (!failure)
+        return visit_reply(&kernel->session->broker.visit, (struct control_header){.kind = ANSWER_READY},
+                           NULL, 0);
     kernel->outcome.restore_failure = (uint64_t)failure;
     kernel_fail(kernel, STATUS_FAILED, "%s", problem);
     return -EINVAL;
@@ -116,7 +120,8 @@ void session_verify(struct kernel *kernel)
 void session_abort(struct kernel *kernel)
 {
     struct visit *visit = &kernel->session->broker.visit;
-    visit_reply(visit, (struct control_header){.kind = CONTROL_OUTCOME}, &kernel->outcome, sizeof kernel->outcome);
+    visit_reply(visit, (struct control_header){.kind = CONTROL_OUTCOME}, &kernel->outcome,
+                sizeof kernel->outcome);
     visit_reply(visit, (struct control_header){.kind = CONTROL_DONE}, NULL, 0);
 }
 

@@ -50,11 +50,11 @@ def refresh_logging(logging: Any) -> None:
     logging._startTime = time.time_ns() if isinstance(logging._startTime, int) else time.time()
 
 
-def prepare(ctypes: Any) -> list[Callable[[], object]]:
+def prepare(ctypes: Any, built_in: bool) -> list[Callable[[], object]]:
     """Gives what to call after each restore."""
     forget_cached_choices()
-    if "_hashlib" in sys.modules:
-        # OpenSSL is loaded, and only this module can reach its generator.
+    if "_hashlib" in sys.modules and not built_in:
+        # OpenSSL is loaded, so an unknown library may have seeded it. Only this module can reach it.
         with contextlib.suppress(ImportError):
             importlib.import_module("_ssl")
     refreshers: list[Callable[[], object]] = []

@@ -20,6 +20,7 @@ from standby import finish, fresh, warm
 from standby.state import State
 
 FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+BUILT_IN_IMPORTS = {"numpy?", "pandas?", "matplotlib.pyplot?"}
 
 # What must outlive the functions that made it.
 kept: list[object] = []
@@ -116,13 +117,14 @@ def prepare(names_at_start: dict[str, Any], modules_at_start: set[str]) -> State
     ctypes = import_ctypes()
     state.flush_c_streams = ctypes and functools.partial(ctypes.CDLL(None).fflush, None)
 
-    load([name.strip() for name in imports.split(",") if name.strip()], setup)
+    modules = [name.strip() for name in imports.split(",") if name.strip()]
+    load(modules, setup)
     if "__mp_main__" in sys.modules:
         sys.modules["__mp_main__"] = main
     # A warning that has been shown once here is to be shown again in a run.
     with warnings.catch_warnings():
         compile("", "", "exec")
-    state.refreshers = fresh.prepare(ctypes)
+    state.refreshers = fresh.prepare(ctypes, built_in=not setup and set(modules) <= BUILT_IN_IMPORTS)
     remove_own_files()
     note_surroundings(state, modules_at_start)
     gc.collect()
