@@ -74,6 +74,13 @@ long io_end(struct io *io, long result)
     return io->earlier ? (long)io->earlier + MAX(result, 0) : result;
 }
 
+void io_hand_over(struct io *to, const struct io *from)
+{
+    *to = *from;
+    if (from->caller && from->caller->progress.io == from)
+        from->caller->progress.io = to;
+}
+
 /* Exactly one of `to` and `from` is set. */
 static long transfer(struct io *io, char *to, const char *from, size_t size)
 {

@@ -55,3 +55,6 @@ void io_skip(struct io *io, size_t size);
  * the bytes that had moved, and the second adds them to the result. */
 void io_begin(struct io *io);
 long io_end(struct io *io, long result);
+
+/* Copies a cursor that may be between those two, for the copy to do the work. Hand it back afterwards. */
+void io_hand_over(struct io *to, const struct io *from);

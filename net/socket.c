@@ -17,17 +17,19 @@ static long read_socket(struct file *file, struct io *io, int64_t *position)
 {
     if (!io->remaining)
         return 0;
-    struct message message = {.io = *io, .flags = io->nonblocking ? MSG_DONTWAIT : 0};
+    struct message message = {.flags = io->nonblocking ? MSG_DONTWAIT : 0};
+    io_hand_over(&message.io, io);
     long result = socket_receive(socket_of(file), &message);
-    *io = message.io;
+    io_hand_over(io, &message.io);
     return result;
 }
 
 static long write_socket(struct file *file, struct io *io, int64_t *position)
 {
-    struct message message = {.io = *io, .flags = io->nonblocking ? MSG_DONTWAIT : 0};
+    struct message message = {.flags = io->nonblocking ? MSG_DONTWAIT : 0};
+    io_hand_over(&message.io, io);
     long result = socket_send(socket_of(file), &message);
-    *io = message.io;
+    io_hand_over(io, &message.io);
     return result;
 }
 

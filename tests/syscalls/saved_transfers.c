@@ -62,6 +62,7 @@ TEST(a_send_goes_on)
 {
     struct pair pair = narrow(tcp_pair(AF_INET));
     expect_all_once(BLOCK_IN(SYS_sendto, pair.near, pattern(), LARGE), pair.far);
+    expect_all_once(BLOCK_IN(SYS_write, pair.near, pattern(), LARGE), pair.far);
 }
 
 TEST(sendfile_goes_on_with_either_offset)
@@ -111,7 +112,8 @@ TEST(receives_keep_what_they_have)
     struct blocked *receivers[4];
     for (int i = 0; i < 4; i++) {
         send_text(pairs[i].near, "abc", 0);
-        receivers[i] = BLOCK_IN(SYS_recvfrom, pairs[i].far, (long)texts[i], flags[i] ? 6 : 15, flags[i]);
+        receivers[i] = flags[i] ? BLOCK_IN(SYS_recvfrom, pairs[i].far, (long)texts[i], 6, flags[i])
+                                : BLOCK_IN(SYS_read, pairs[i].far, (long)texts[i], 15);
     }
     interlude();
     for (int i = 0; i < 4; i++) {
