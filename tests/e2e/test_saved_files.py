@@ -29,7 +29,8 @@ DESCRIBE = """
             if path.endswith(".py"):
                 continue
             s = os.lstat(path)
-            facts = [path, s.st_ino, s.st_mode, s.st_nlink, s.st_size, s.st_blocks, s.st_mtime_ns, s.st_ctime_ns]
+            facts = [path, s.st_ino, s.st_mode, s.st_nlink, s.st_size, s.st_blocks]
+            facts += [s.st_mtime_ns, s.st_ctime_ns]
             if stat.S_ISLNK(s.st_mode):
                 facts.append(os.readlink(path))
             else:
@@ -69,7 +70,8 @@ HOLD = """
     libc.mmap.restype = libc.mremap.restype = ctypes.c_void_p
     def map_privately(name, size):
         return libc.mmap(None, size, mmap.PROT_READ, mmap.MAP_PRIVATE, os.open(name, os.O_RDONLY), 0)
-    too_long, growing = map_privately("private", 12288), [map_privately(name, 4096) for name in ["private", "neighbour"]]
+    too_long = map_privately("private", 12288)
+    growing = [map_privately(name, 4096) for name in ["private", "neighbour"]]
 
     def faults(address):
         if not os.fork():
@@ -79,7 +81,8 @@ HOLD = """
     def check():
         assert text + os.read(limits, 5) == b"MemTotal:" and os.readlink("", dir_fd=link) == me
         assert "system" in os.listdir(cpus) and os.read(zero, 2) == bytes(2)
-        assert not os.path.exists(f"/proc/{ended.pid}") and os.readlink(f"/proc/self/fd/{gone}").endswith("/status")
+        assert not os.path.exists(f"/proc/{ended.pid}")
+        assert os.readlink(f"/proc/self/fd/{gone}").endswith("/status")
         assert os.fstat(pipe_name).st_ino == os.fstat(writer).st_ino
         assert os.readlink(f"/proc/self/fd/{old_terminal}").endswith(" (deleted)")
         sealed[:1] = b"c"
