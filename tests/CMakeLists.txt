@@ -34,6 +34,7 @@ endfunction()
 
 test_programs(unit sentry host base)
 target_link_libraries(unit_allocation_failure call_scripts mock_machine)
+target_link_libraries(unit_snapshot_scenarios call_scripts mock_machine)
 if(NOT GLOVEBOX_SANITIZE)
   test_programs(syscalls)
   add_subdirectory(attacks)

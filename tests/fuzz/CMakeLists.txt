@@ -28,6 +28,12 @@ foreach(source ${sources})
   set_target_properties(fuzz_${name} PROPERTIES OUTPUT_NAME ${name})
 endforeach()
 target_link_libraries(fuzz_syscalls call_scripts mock_machine)
+target_link_libraries(fuzz_snapshot call_scripts mock_machine)
+
+# See support/sweep.h.
+foreach(name malloc calloc realloc free mmap munmap)
+  target_link_options(fuzz_snapshot PRIVATE -Wl,--wrap=${name})
+endforeach()
 
 # See support/broker_files.c.
 target_link_options(fuzz_broker PRIVATE -Wl,--wrap=openat,--wrap=mkdirat,--wrap=unlinkat,--wrap=renameat)

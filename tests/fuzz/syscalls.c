@@ -81,7 +81,7 @@ static size_t token_size(const uint8_t *token, size_t room)
     if (token[0] < TAG_NUMBER)
         return 1;
     unsigned form = (token[0] - TAG_NUMBER) % TAG_COUNT;
-    return MIN(room, sizes[form] + (TAG_NUMBER + form == TAG_BYTES && room > 1 ? token[1] : 0));
+    return MIN(room, sizes[form] + (TAG_NUMBER + form == TAG_DATA && room > 1 ? token[1] : 0));
 }
 
 /* Swaps one argument or field for a likely or an extreme value, and keeps the others in their places. */
@@ -134,6 +134,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
         data[0] = (uint8_t)below(&draft, 16);
     else if (way < 21)
         invent_step(&draft, offset, ACTION_REFUSE);
+    else if (way < 24)
+        invent_step(&draft, offset, ACTION_RELOAD);
     else if (way < 40 || !step)
         invent_step(&draft, offset, (unsigned)below(&draft, SYSCALL_LIMIT));
     else if (way < 47)

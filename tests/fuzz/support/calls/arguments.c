@@ -15,7 +15,7 @@ static const struct {
     [ACTION_RETURN] = {"(return)", ""},         [ACTION_FAULT] = {"(fault)", "INT, ADDR"},
     [ACTION_TYPE] = {"(type)", "INBUF, SIZE"},  [ACTION_KEY] = {"(key)", "INT"},
     [ACTION_ARRIVE] = {"(arrive)", "INT"},      [ACTION_FEED] = {"(feed)", "INT, INBUF, SIZE"},
-    [ACTION_REFUSE] = {"(refuse)", "INT, INT"},
+    [ACTION_REFUSE] = {"(refuse)", "INT, INT"}, [ACTION_RELOAD] = {"(reload)", ""},
 };
 
 static enum kind kind_named(const char *text)

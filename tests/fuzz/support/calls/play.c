@@ -48,7 +48,7 @@ static uint64_t take_argument(struct player *player, enum kind kind, int depth)
         return take(player, sizeof(uint64_t));
     case TAG_INT:
         return (uint64_t)(int32_t)take(player, sizeof(int32_t));
-    case TAG_BYTES: {
+    case TAG_DATA: {
         uint8_t bytes[STEP_MAX_BYTES] = {0};
         size_t size = take(player, 1);
         for (size_t i = 0; i < size; i++)
@@ -158,6 +158,9 @@ static long act(struct player *player, unsigned action, const uint64_t *argument
     case ACTION_REFUSE:
         if (!player->fault_planned)
             faults_arm(arguments[0], arguments[1] % 2 ? FAULT_EXHAUST : FAULT_ONCE);
+        break;
+    case ACTION_RELOAD:
+        machine_reload(machine);
         break;
     default:
         return machine_call(machine, task, action, arguments);

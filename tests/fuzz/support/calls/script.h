@@ -23,6 +23,7 @@ enum action {
     ACTION_ARRIVE,     /* port */
     ACTION_FEED,       /* enum link_message, data, size */
     ACTION_REFUSE,     /* nth, enum fault_kind */
+    ACTION_RELOAD,     /* through a snapshot */
     ACTION_END,
 };
 
@@ -31,7 +32,7 @@ enum tag {
     TAG_EXTREME = 0xd0, /* and the next few: the ends of integer types */
     TAG_NUMBER = 0xe0,  /* eight bytes */
     TAG_INT,            /* four, signed */
-    TAG_BYTES,          /* a length and the bytes; the argument points to them, and a NUL follows */
+    TAG_DATA,           /* a length and the bytes; the argument points to them, and a NUL follows */
     TAG_RECORD,         /* a count and that many arguments; it points to their values, of eight bytes each */
     TAG_RESULT,         /* how many steps back */
 };

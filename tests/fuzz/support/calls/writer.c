@@ -36,7 +36,7 @@ static void put_value(struct script *script, enum kind kind, const struct value 
     }
     put(script, value->tag, 1);
     put(script, value->tag == TAG_RESULT ? script->steps - value->number : value->number, 1);
-    if (value->tag == TAG_BYTES)
+    if (value->tag == TAG_DATA)
         put_bytes(script, value->data, value->number);
     for (size_t i = 0; value->tag == TAG_RECORD && i < value->number; i++)
         put_value(script, KIND_ANY, (const struct value *)value->data + i);

@@ -27,7 +27,7 @@ static inline struct value value_number(uint64_t number)
 
 static inline struct value value_text(const char *text)
 {
-    return (struct value){TAG_BYTES, strlen(text), text};
+    return (struct value){TAG_DATA, strlen(text), text};
 }
 
 static inline struct value value_itself(struct value value)
@@ -55,8 +55,8 @@ static inline unsigned script_action(const struct script *script, size_t step)
 
 /* Pointers: to eight words, and to an object. */
 #define RECORD(...) ((struct value){TAG_RECORD, 8, VALUES(__VA_ARGS__)})
-#define OBJECT(type, ...) ((struct value){TAG_BYTES, sizeof(type), &(type){__VA_ARGS__}})
-#define BYTES(literal) ((struct value){TAG_BYTES, sizeof(literal) - 1, literal})
+#define OBJECT(type, ...) ((struct value){TAG_DATA, sizeof(type), &(type){__VA_ARGS__}})
+#define BYTES(literal) ((struct value){TAG_DATA, sizeof(literal) - 1, literal})
 
 /* These need a `script` in scope. */
 #define ACT(action, ...) script_append(script, action, VALUES(0, ##__VA_ARGS__) + 1)

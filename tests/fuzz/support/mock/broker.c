@@ -175,7 +175,18 @@ bool mock_broker_was_heard(void)
     return broker.heard;
 }
 
-void mock_broker_start(const struct config *config)
+static void send_command(void)
+{
+    static const char strings[] = "tiny\0PATH=/bin";
+    send_control((struct control_header){.kind = CONTROL_COMMAND, .size = sizeof strings},
+                 &(struct command_body){.argument_count = 1, .environment_count = 1},
+                 sizeof(struct command_body));
+    send_control((struct control_header){.kind = CONTROL_DATA}, strings, sizeof strings);
+    send_control((struct control_header){.kind = CONTROL_FILE, .detail = 0644}, "in", 2);
+    send_control((struct control_header){.kind = CONTROL_DATA}, "input\n", 6);
+}
+
+void mock_broker_start(const struct config *config, int snapshot)
 {
     broker = (struct broker){.started = true};
     (void)signal(SIGPIPE, SIG_IGN);
@@ -190,18 +201,19 @@ void mock_broker_start(const struct config *config)
         broker.placeholders |= 1U << fd;
     }
 
-    static const char strings[] = "tiny\0PATH=/bin";
     struct config_body body = {.limits = config->limits,
                                .trace = config->trace,
                                .collect = config->collect,
-                               .console = config->console};
-    send_control((struct control_header){.kind = CONTROL_CONFIG}, &body, sizeof body);
-    send_control((struct control_header){.kind = CONTROL_COMMAND, .size = sizeof strings},
-                 &(struct command_body){.argument_count = 1, .environment_count = 1},
-                 sizeof(struct command_body));
-    send_control((struct control_header){.kind = CONTROL_DATA}, strings, sizeof strings);
-    send_control((struct control_header){.kind = CONTROL_FILE, .detail = 0644}, "in", 2);
-    send_control((struct control_header){.kind = CONTROL_DATA}, "input\n", 6);
+                               .console = config->console,
+                               .mode = snapshot < 0 ? SENTRY_ONE_SHOT : SENTRY_LASTING};
+    control_fill(&message, (struct control_header){.kind = CONTROL_CONFIG}, &body, sizeof body);
+    ASSERT(!control_send_fds(own_end(CHANNEL_CONTROL), &message,
+                             &(struct channel_fds){{snapshot}, snapshot >= 0}, 0));
+    if (snapshot < 0)
+        send_command();
+    else
+        send_control((struct control_header){.kind = CONTROL_COMMAND}, &(struct command_body){0},
+                     sizeof(struct command_body));
     send_control((struct control_header){.kind = CONTROL_DONE}, NULL, 0);
 }
 

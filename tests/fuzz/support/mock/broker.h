@@ -10,7 +10,8 @@
 /* Made on first use, and kept: /bin/tiny, /bin/dynamic, /bin/script, /data/text, /data/link, /work/file. */
 struct view *mock_view(void);
 
-void mock_broker_start(const struct config *config);
+/* With a `snapshot`, which it borrows, it plays the keeper of a lasting sandbox. Otherwise that is -1. */
+void mock_broker_start(const struct config *config, int snapshot);
 void mock_broker_stop(void);
 
 /* True if the loop's last look found a descriptor ready, so there may be more. */

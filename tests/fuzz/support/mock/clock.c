@@ -1,9 +1,11 @@
 #include "tests/fuzz/support/mock/clock.h"
 
+#include "base/panic.h"
+#include "base/snapshot/format.h"
 #include "tests/fuzz/support/mock/wrap.h"
 
 #include <string.h>
-#include <sys/types.h>
+#include <unistd.h>
 
 #define TICK (50 * MICROSECOND)
 #define UPTIME (1000 * SECOND)
@@ -17,6 +19,13 @@ void mock_clock_start(void)
 {
     active = true;
     elapsed = draws = 0;
+}
+
+void mock_clock_continue(int snapshot)
+{
+    struct snapshot_header header;
+    ASSERT(pread(snapshot, &header, sizeof header, 0) == sizeof header);
+    elapsed = header.boottime - UPTIME;
 }
 
 void mock_clock_stop(void)

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 
 void mock_clock_start(void);
+void mock_clock_continue(int snapshot); /* from when it was saved */
 void mock_clock_stop(void);
 void mock_clock_advance(nanoseconds duration);
 nanoseconds mock_clock_elapsed(void);

@@ -10,7 +10,6 @@ struct context {
     struct registers registers;
     enum { STOPPED, RUNNING, STOPPING } state;
     struct event event;
-    guest_addr call_site; /* of the syscall being served, or 0 */
     nanoseconds created;
     char vectors[];
 };
@@ -49,20 +48,21 @@ void mock_context_stop(struct context *context, struct event event)
     context->state = STOPPING;
     context->event = event;
     if (event.kind == EVENT_SYSCALL) {
-        context->call_site = context->registers.rip;
         context->registers.rip += SYSCALL_INSTRUCTION_BYTES;
+        context->registers.rcx = context->registers.rip;
         registers_set_result(&context->registers, -ENOSYS);
     }
     caller_wake(context->owner);
 }
 
-/* A thread that is sent back to its syscall instruction makes the call again. */
+/* A thread that is sent back to its syscall instruction makes the call again. As on a real processor, rcx
+ * tells where that is, so a snapshot keeps it. */
 void context_resume(struct context *context)
 {
     ASSERT(context->state == STOPPED);
     struct event event = {.kind = EVENT_SYSCALL, .number = registers_result(&context->registers)};
-    guest_addr site = context->call_site;
-    context->call_site = 0;
+    guest_addr site = context->registers.rcx ? context->registers.rcx - SYSCALL_INSTRUCTION_BYTES : 0;
+    context->registers.rcx = 0;
     context->state = RUNNING;
     if (site && context->registers.rip == site)
         mock_context_stop(context, event);

@@ -1,5 +1,7 @@
 #include "tests/fuzz/support/mock/machine.h"
 
+#include "base/channel.h"
+#include "sentry/jobs/streams.h"
 #include "sentry/session/session.h"
 #include "tests/fuzz/support/mock/clock.h"
 #include "tests/fuzz/support/mock/platform.h"
@@ -33,20 +35,44 @@ struct config machine_default_config(void)
                            .console.modes = terminal_default_modes()};
 }
 
-int machine_start(struct machine *machine, const struct config *config)
+static int boot(struct machine *machine, const struct config *config, int snapshot)
 {
     mock_view();
     *machine = (struct machine){.host_descriptors = count_host_descriptors()};
     struct kernel *kernel = &machine->kernel;
     mock_clock_start();
-    mock_broker_start(config);
+    mock_broker_start(config, snapshot);
+    if (snapshot >= 0)
+        mock_clock_continue(snapshot);
     kernel->platform = mock_platform_create(&kernel->loop, &kernel->ledger);
     ASSERT(session_open(kernel) == 0);
     kernel->started = monotonic_now();
     kernel->ledger.limit = kernel->config.limits.memory;
-    TRY(kernel_build(kernel));
+    return kernel_build(kernel);
+}
+
+int machine_start(struct machine *machine, const struct config *config)
+{
+    TRY(boot(machine, config, -1));
     machine_settle(machine);
-    return kernel->stopping ? -ENOEXEC : 0;
+    return machine->kernel.stopping ? -ENOEXEC : 0;
+}
+
+int machine_restore(struct machine *machine, const struct config *config, int snapshot)
+{
+    TRY(boot(machine, config, snapshot));
+    const struct job *job = TREE_ENTRY(tree_first(&machine->kernel.job_table.by_id), struct job, node);
+    if (job)
+        streams_attach(job->streams, CHANNEL_STREAMS);
+    machine_settle(machine);
+    return 0;
+}
+
+void machine_abandon(struct machine *machine)
+{
+    mock_broker_stop();
+    mock_clock_stop();
+    faults_clear();
 }
 
 void machine_stop(struct machine *machine)

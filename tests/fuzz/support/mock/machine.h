@@ -3,6 +3,7 @@
  * randomness repeats. There is one machine at a time. */
 #pragma once
 
+#include "sentry/snapshot/snapshot.h"
 #include "sentry/task.h"
 #include "tests/fuzz/support/mock/broker.h"
 #include "tests/fuzz/support/mock/faults.h"
@@ -19,6 +20,7 @@ enum { TINY_TEXT = 0x400000, TINY_DATA = 0x410000, TINY_DATA_BYTES = 0x30000, FI
 struct machine {
     struct kernel kernel;
     size_t host_descriptors; /* open before it started */
+    char problem[SNAPSHOT_PROBLEM_BYTES];
 };
 
 /* Small limits, and no time limit. */
@@ -29,6 +31,17 @@ int machine_start(struct machine *machine, const struct config *config);
 
 /* Ends the run and frees everything. Panics if a byte of the ledger or a host descriptor is left. */
 void machine_stop(struct machine *machine);
+
+/* Freezes it, saves it and thaws it. Gives the snapshot's descriptor, or -1 with the cause in `problem`. */
+int machine_save(struct machine *machine);
+
+/* Starts a lasting sandbox from a snapshot, which it borrows, with the mock broker as its first job's client.
+ * After a failure, call machine_abandon, which leaves the sentry's memory and descriptors where they are. */
+int machine_restore(struct machine *machine, const struct config *config, int snapshot);
+void machine_abandon(struct machine *machine);
+
+/* Saves it, stops it and restores it. It panics if either step fails. */
+void machine_reload(struct machine *machine);
 
 /* Runs the sentry until no task is runnable, or for a bounded number of rounds. */
 void machine_settle(struct machine *machine);
