@@ -122,7 +122,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     sweep_cancel();
     run_on(scenario, step);
-    AUTO_FD again = machine_save(&machine);
+    scope_close(&(int){machine_save(&machine)});
     machine_stop(&machine);
     return 0;
 }
