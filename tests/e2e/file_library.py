@@ -1,4 +1,4 @@
-"""libglovebox's file operations, through ctypes. A failure is an OSError with the library's errno and message."""
+"""The file operations of libglovebox, through ctypes. A failure is an OSError."""
 
 import ctypes as c
 import os
@@ -19,11 +19,11 @@ u32, u64, text = c.c_uint32, c.c_uint64, c.c_char_p
 Error = structure(code=c.c_int, number=c.c_int, message=c.c_char * 2040)
 Request = structure(
     operation=c.c_int, flags=u32, path=text, new_path=text, mode=u32, depth=u32, max_bytes=u64, timeout=c.c_double
-)  # fmt: skip
+)
 Entry = structure(
     path=text, target=text, size=u64, seconds=c.c_int64, nanoseconds=u32, mode=u32, uid=u32, gid=u32,
     change=c.c_int, error=c.c_int,
-)  # fmt: skip
+)
 
 
 def checked(function, *arguments):

@@ -106,7 +106,7 @@ def test_all_of_proc_can_be_tried(files, box):
             try:
                 files.read(b"/proc/" + entry.path)
             except OSError as error:
-                assert errno.errorcode[error.errno] in "EISDIR EINVAL EPERM EACCES ENOENT ESRCH".split()
+                assert errno.errorcode[error.errno] in ("EISDIR", "EINVAL", "EPERM", "EACCES", "ENOENT", "ESRCH")
     assert any(entry.path.endswith(b"/status") for entry in entries)
     assert files.read("/proc/meminfo").startswith(b"MemTotal:")
     assert failure(files.read, "/proc/thread-self/status") == "ENOENT"
