@@ -127,13 +127,28 @@ static int open_peer(int link)
     return pidfd;
 }
 
+/* With no keeper, a save has nothing to do, but must not pass for one that kept what was lost. */
+static int admit_loss(const struct place *place, struct problem *problem)
+{
+    if (!has_entry(place->folder, SOCKET_FILE))
+        return 0;
+    AUTO_FREE char *earlier = NULL;
+    store_read(place->folder, NOTICES_FILE, &earlier);
+    struct path notices = path_format("%.2000s\nsandbox %s was killed; it is back at its last saved state, and later changes were lost\n",
+                                      earlier ? earlier : "", place->name);
+    if (!store_write(place->folder, NOTICES_FILE, notices.text, false))
+        delete_entry(place->folder, SOCKET_FILE);
+    return FAILURE(problem, -EIO, "sandbox %s was killed after its last save, and later changes were lost; "
+                   "repeat the command to go on from that save", place->name);
+}
+
 int keeper_stop(const struct place *place, enum keeper_request_kind kind, struct problem *problem)
 {
     AUTO_CALL(call);
     struct problem failure = {0};
     int result = call_or_find_none(place, kind, &call, &failure);
     if (result == ASLEEP)
-        return 0;
+        return kind == KEEPER_PAUSE ? admit_loss(place, problem) : 0;
     bool stuck = result == -ETIMEDOUT && kind == KEEPER_STOP;
     if (result < 0 && !stuck)
         return FAILURE(problem, result, "%s", failure.message);
@@ -151,6 +166,7 @@ int keeper_save(const struct place *place, struct problem *problem)
     int result = call_or_find_none(place, KEEPER_SAVE, &call, problem);
     if (result != ASLEEP)
         return result;
+    TRY(admit_loss(place, problem));
     return has_entry(place->folder, STATE_FILE) ? 0 : keeper_wake(place, KEEPER_SAVE, false, &call, problem);
 }
 

@@ -172,10 +172,7 @@ static int copy_files(const struct place *source, const struct newborn *newborn)
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (has_entry(source->folder, files[i]))
             TRY(store_link(source->folder, files[i], newborn->place.folder, files[i], newborn->durable));
-    /* The copy lacks whatever the original lost, and should say so too. */
-    AUTO_LOCK unkept = store_lock(source->folder, KEEPER_FILE, 0);
-    bool interrupted = unkept >= 0 && has_entry(source->folder, SOCKET_FILE);
-    return interrupted ? store_write(newborn->place.folder, SOCKET_FILE, "", newborn->durable) : 0;
+    return 0;
 }
 
 int sandbox_fork(struct sandbox_name name, const char *new_name, enum ownership ownership, int *owner,

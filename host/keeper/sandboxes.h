@@ -88,7 +88,8 @@ int sandboxes_list(const char *home, struct sandbox_list *list, struct problem *
 void sandbox_info_free(struct sandbox_info *info);
 void sandbox_list_free(struct sandbox_list *list);
 
-/* Each returns once no process of the sandbox is left. After a failure to save, it is still running. */
+/* Each returns once no process of the sandbox is left. After a failure to save, it is still running. The
+ * first pause, checkpoint or fork of a sandbox that was killed fails, and says what was lost. */
 int sandbox_remove(struct sandbox_name name, struct problem *problem);
 int sandbox_pause(struct sandbox_name name, struct problem *problem);
 

@@ -13,6 +13,8 @@ from lasting import Sandbox, gone, listing, refused
 
 LOST = "later changes were lost"
 
+each_save = pytest.mark.parametrize("verb", [["checkpoint", "good"], ["pause"], ["fork", "copy"]], ids=lambda verb: verb[0])
+
 
 def flip(path, offset):
     """Replaces the file, which may have other names."""
@@ -30,10 +32,18 @@ def test_after_a_kill_it_wakes_from_the_last_good_state_and_says_so_once(glovebo
     box.sh("echo unsaved > file")
     box.end(victim)
     assert box.info["state"] == "interrupted"
-    for each in box.fork("copy"), box:
-        done = each.shell("cat file")
-        assert done.ok() == "saved\n" and LOST in done.stderr
-        assert each.sh("cat file") == "saved"
+    done = box.shell("cat file")
+    assert done.ok() == "saved\n" and LOST in done.stderr
+    assert box.sh("cat file") == "saved"
+
+
+@each_save
+def test_a_save_that_comes_too_late_says_so(glovebox, verb):
+    box = Sandbox.create(glovebox)
+    box.end()
+    refused(box.attempt(*verb), LOST)
+    box.do(*verb)
+    assert LOST in box.shell("true").stderr
 
 
 def test_a_sandbox_that_was_never_saved_wakes_empty(glovebox):
@@ -83,7 +93,7 @@ def test_stale_drafts_are_swept(glovebox):
     assert not box.drafts and list(box.folder.parent.iterdir()) == [box.folder]
 
 
-@pytest.mark.parametrize("verb", [["checkpoint", "good"], ["pause"], ["fork", "copy"]], ids=lambda verb: verb[0])
+@each_save
 def test_after_a_failed_save_the_sandbox_goes_on(glovebox, verb):
     box = Sandbox.create(glovebox)
     box.start_counter()
