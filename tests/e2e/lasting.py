@@ -24,7 +24,7 @@ def listing(glovebox):
 def refused(done, *words):
     assert done.status == 125, (done.status, done.stdout, done.stderr)
     for word in words:
-        assert word in done.stderr
+        assert word in done.stderr, done.stderr
     return done
 
 
@@ -61,7 +61,7 @@ class Sandbox:
     def sh(self, script, **keywords):
         """The output of a script that succeeds, with no word from glovebox."""
         done = self.shell(script, **keywords)
-        assert (done.status, done.stderr) == (0, "")
+        assert (done.status, done.stderr) == (0, ""), done.stderr
         return done.stdout.strip()
 
     def start_counter(self):

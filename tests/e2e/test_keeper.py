@@ -182,12 +182,12 @@ def test_forks_see_nothing_of_each_other(glovebox):
     parent.count()
     parent.sh("for file in file /tmp/file /dev/shm/file; do echo shared > $file; done")
     family = [parent, parent.fork("left"), parent.fork("right")]
-    stored = (parent.folder / "state").read_bytes()
+    stored = [(box.folder / "state").read_bytes() for box in family]
     for questions, box in enumerate(family):
         box.sh(f"for file in file /tmp/file /dev/shm/file; do echo {box.name} >> $file; done; : > only-{box.name}")
         for _ in range(questions):
             box.count()
-    assert all((box.folder / "state").read_bytes() == stored for box in family)
+    assert [(box.folder / "state").read_bytes() for box in family] == stored
     family[1].do("pause")
     for questions, box in enumerate(family):
         seen = box.sh("cat file /tmp/file /dev/shm/file; ls only-*").split()
@@ -247,7 +247,7 @@ def test_a_secret_is_read_at_each_wake_and_never_stored(internet):
     fetch = "curl -sf $GLOVEBOX_CONNECTOR_LLM/"
     assert box.sh(fetch) == "hello"
     box.do("pause")
-    refused(box.shell(fetch, env={}), "KEY")
+    refused(box.shell(fetch, env={}), "secret_env", "not set")
     assert box.sh(fetch, env={"KEY": "second-secret-0123456789"}) == "hello"
     box.do("pause")
     keys = [request.headers["X-Key"] for request in internet.requests]

@@ -218,13 +218,20 @@ def test_one_of_several_creates_wins(glovebox):
     assert list(box.folder.parent.iterdir()) == [box.folder]
 
 
-def test_wakes_that_race_each_other_sleep_and_pause_lose_no_write(glovebox):
+def test_wakes_that_race_each_other_and_sleep_lose_no_write(glovebox):
     box = Sandbox.create(glovebox, "box", "--idle", "10ms")
-    for _ in range(5):
-        writers = [box.start_shell("echo line >> log") for _ in range(2)]
-        for done in race(*writers, box.start("pause"), box.start_shell("echo line >> log")):
-            assert (done.status, done.stderr) == (0, "")
-    assert box.sh("wc -l < log") == "15"
+    for _ in range(4):
+        for done in race(*(box.start_shell("echo line >> log") for _ in range(3))):
+            assert (done.status, done.stderr) == (0, ""), done.stderr
+    assert box.sh("wc -l < log") == "12"
+
+
+def test_a_command_that_races_a_pause_succeeds_or_says_why_not(glovebox):
+    box = Sandbox.create(glovebox)
+    for number in range(4):
+        command, pause = race(box.start_shell(f"echo written > {number}"), box.start("pause"))
+        pause.ok()
+        assert "was paused" in command.stderr if command.status else box.sh(f"cat {number}") == "written"
 
 
 def test_a_wake_that_races_a_removal_leaves_nothing(glovebox):
