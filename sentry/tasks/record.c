@@ -8,7 +8,7 @@
 #include <sched.h>
 
 static const struct field id_fields[] = {
-    FIELD_WITHIN(struct kernel, last_id, INIT_PID, ID_LIMIT - 1),
+    FIELD_WITHIN(struct kernel, last_id, 0, ID_LIMIT - 1),
     FIELD_ANY(struct kernel, ids_wrapped),
     FIELD_WITHIN(struct kernel, started, 0, NEVER / 4),
     FIELD_WITHIN(struct kernel, segments.last_id, 0, INT_MAX),
@@ -27,6 +27,8 @@ static void *restore_ids(struct restorer *restorer)
         restore_try(restorer, init_create(kernel));
     restore_require(restorer, kernel->processes.count == 1);
     restore_fields(restorer, kernel, id_fields);
+    /* A sandbox that has run no command has given out no id. */
+    kernel->last_id = MAX(kernel->last_id, INIT_PID);
     kernel->started = MIN(kernel->started, monotonic_now());
     process_find(kernel, INIT_PID)->started = kernel->started;
     kernel->freezer.state = FROZEN;
