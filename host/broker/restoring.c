@@ -11,7 +11,7 @@
 #define RESTORE_PATIENCE (60 * SECOND)
 
 /* Until the sentry speaks or dies. False if it does neither in time. */
-static bool serve(const struct launched_sentry *sentry, struct view *view)
+static bool serve(const struct launched_sentry *sentry, struct view *view, struct chore chore)
 {
     enum { CONTROL, DEATH, FILES, PROCESSES };
     struct pollfd fds[] = {[CONTROL] = {sentry_channel(sentry, CHANNEL_CONTROL), POLLIN},
@@ -20,7 +20,10 @@ static bool serve(const struct launched_sentry *sentry, struct view *view)
                            [PROCESSES] = {sentry_channel(sentry, CHANNEL_PROCESSES), POLLIN}};
     for (nanoseconds deadline = deadline_after(RESTORE_PATIENCE), left;
          (left = deadline - monotonic_now()) > 0;) {
-        if (poll(fds, COUNT_OF(fds), (int)(left / MILLISECOND) + 1) <= 0)
+        int ready = poll(fds, COUNT_OF(fds), chore.step ? 0 : (int)(left / MILLISECOND) + 1);
+        if (!ready && chore.step && !chore.step(chore.context))
+            chore.step = NULL;
+        if (ready <= 0)
             continue;
         if (fds[CONTROL].revents || fds[DEATH].revents)
             return true;
@@ -32,10 +35,11 @@ static bool serve(const struct launched_sentry *sentry, struct view *view)
     return false;
 }
 
-int broker_await_restore(struct launched_sentry *sentry, struct view *view, struct problem *problem)
+int broker_await_restore(struct launched_sentry *sentry, struct view *view, struct chore chore,
+                         struct problem *problem)
 {
     AUTO_FREE struct control_message *message = malloc(sizeof *message);
-    bool in_time = message && serve(sentry, view);
+    bool in_time = message && serve(sentry, view, chore);
     bool spoke =
         in_time && control_receive(sentry_channel(sentry, CHANNEL_CONTROL), message, MSG_DONTWAIT) >= 0;
     if (spoke && message->header.kind == ANSWER_READY)

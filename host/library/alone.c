@@ -4,6 +4,7 @@
 #include "host/broker/broker.h"
 #include "host/broker/restoring.h"
 #include "host/library/messages.h"
+#include "host/template/manifest.h"
 
 #include <string.h>
 
@@ -40,13 +41,22 @@ static int prepare(struct alone *alone, const struct console_setup *console, str
     return job_prepare(&alone->job, request, problem);
 }
 
+static bool check_more(void *check)
+{
+    return manifest_check_step(check);
+}
+
 /* As broker_await_restore. */
 static int restore(struct alone *alone, struct problem *failure)
 {
-    if (template_is_current(&alone->template, alone->job.view))
-        return broker_await_restore(&alone->sentry, alone->job.view, failure);
-    sentry_finish(&alone->sentry);
-    (void)PROBLEM(failure, TEMPLATE_OUTDATED);
+    struct view *view = alone->job.view;
+    struct manifest_check check = manifest_check_start(alone->template.manifest, view);
+    int result = broker_await_restore(&alone->sentry, view, (struct chore){check_more, &check}, failure);
+    if (manifest_check_finish(&check) || alone->template.fresh)
+        return result;
+    if (!result)
+        sentry_finish(&alone->sentry);
+    *failure = (struct problem){STATUS_FAILED, TEMPLATE_OUTDATED};
     return RESTORE_HOST_CHANGED;
 }
 

@@ -1,11 +1,12 @@
 #include "host/template/manifest.h"
 
 #include "base/scope.h"
-#include "host/broker/view/record.h"
 #include "host/store/entries.h"
 #include "host/text/strings.h"
 
 #include <string.h>
+
+enum { PATHS_IN_A_STEP = 24 };
 
 /* Sorts the paths and drops repeats, in place. */
 static int settle(char *paths, size_t *size)
@@ -28,7 +29,8 @@ int manifest_write(int fd, int log, struct view *view, nanoseconds began)
     size_t size;
     TRY(read_whole(log, &paths, &size));
     TRY(size < VIEW_LOG_MAX ? settle(paths, &size) : -EOVERFLOW);
-    struct fingerprint fingerprint = view_fingerprint(view, paths, size);
+    struct fingerprint fingerprint = fingerprint_start(paths, size);
+    fingerprint_advance(&fingerprint, view, SIZE_MAX);
     /* A date in the future comes from a wrong clock, not from a change. */
     if (fingerprint.changed >= began && fingerprint.changed <= clock_read(CLOCK_REALTIME))
         fingerprint.digest = ~fingerprint.digest;
@@ -37,13 +39,27 @@ int manifest_write(int fd, int log, struct view *view, nanoseconds began)
     return (int)host_result(fsync(fd));
 }
 
-bool manifest_matches(int fd, struct view *view)
+struct manifest_check manifest_check_start(int fd, struct view *view)
 {
-    AUTO_FREE char *contents = NULL;
-    uint64_t digest;
+    struct manifest_check check = {.view = view};
     size_t size;
-    if (read_whole(fd, &contents, &size) < 0 || size <= sizeof digest)
-        return false;
-    memcpy(&digest, contents, sizeof digest);
-    return view_fingerprint(view, contents + sizeof digest, size - sizeof digest).digest == digest;
+    check.readable = !read_whole(fd, &check.contents, &size) && size > sizeof check.expected;
+    if (check.readable) {
+        memcpy(&check.expected, check.contents, sizeof check.expected);
+        check.fingerprint =
+            fingerprint_start(check.contents + sizeof check.expected, size - sizeof check.expected);
+    }
+    return check;
+}
+
+bool manifest_check_step(struct manifest_check *check)
+{
+    return fingerprint_advance(&check->fingerprint, check->view, PATHS_IN_A_STEP);
+}
+
+bool manifest_check_finish(struct manifest_check *check)
+{
+    fingerprint_advance(&check->fingerprint, check->view, SIZE_MAX);
+    free(TAKE(check->contents));
+    return check->readable && check->fingerprint.digest == check->expected;
 }

@@ -5,7 +5,6 @@
  * Any number of threads and processes may use, build and remove one template at once. */
 #pragma once
 
-#include "host/broker/view.h"
 #include "host/job/request.h"
 #include "host/text/path.h"
 #include "host/text/problem.h"
@@ -28,7 +27,7 @@ struct template_recipe {
 
 /* Makes or replaces a template. Any field of the recipe may be NULL. `request` has no command: it gives the
  * interpreter, and the network and limits for building. After a failure the old template is as it was. */
-int template_build(const char *name, const struct template_recipe *recipe, const struct request *request,
+int template_build(const char *name, const struct template_recipe *wish, const struct request *request,
                    const struct template_progress *progress, struct problem *problem);
 
 int template_remove(const char *name, struct problem *problem);
@@ -48,23 +47,19 @@ int template_list(void (*each)(void *context, const struct template_summary *sum
 
 /* One build, held open: it stays whole even if the template is replaced or removed. */
 struct template_use {
-    int snapshot; /* read-only, for the sentry */
-    int manifest;
+    int snapshot;       /* read-only, for the sentry */
+    int manifest;       /* see manifest.h */
     struct path path;   /* leads to `snapshot`, in this process */
     struct path python; /* the interpreter that the run must use, whatever the request's says */
     bool fresh;         /* it was built for this use */
 };
 
 /* Finds or makes the build that suits a request's interpreter, cores and variables. It reads no more than it
- * must, so call template_is_current before any guest runs. Call template_close afterwards, even after a
+ * must, so check the manifest before any guest runs. Call template_close afterwards, even after a
  * failure. */
 int template_open(struct template_use *use, const char *name, const struct request *request,
                   const struct template_progress *progress, struct problem *problem);
 void template_close(struct template_use *use);
-
-/* Whether the host's files that the build read are the same in this run's view. It takes a millisecond or
- * two, so call it while the sentry starts. */
-bool template_is_current(const struct template_use *use, struct view *view);
 
 /* Replaces a build that is not current, or that the sentry could not restore, and opens the new one. `reason`
  * is for the progress line. */

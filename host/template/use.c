@@ -101,11 +101,6 @@ int template_open(struct template_use *use, const char *name, const struct reque
     return template_renew(use, name, request, reason, progress, problem);
 }
 
-bool template_is_current(const struct template_use *use, struct view *view)
-{
-    return use->fresh || manifest_matches(use->manifest, view);
-}
-
 int template_open_current(struct template_use *use, const char *name, const struct request *request,
                           const struct template_progress *progress, struct problem *problem)
 {
@@ -115,7 +110,8 @@ int template_open_current(struct template_use *use, const char *name, const stru
     bare.mounts = request->mounts;
     CLEANUP(job_free) struct job job;
     TRY(job_prepare(&job, &bare, problem));
-    if (template_is_current(use, job.view))
+    struct manifest_check check = manifest_check_start(use->manifest, job.view);
+    if (manifest_check_finish(&check) || use->fresh)
         return 0;
     return template_renew(use, name, request, TEMPLATE_OUTDATED, progress, problem);
 }

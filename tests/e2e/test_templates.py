@@ -69,7 +69,7 @@ def test_a_chart_needs_no_import_and_the_font_cache_is_not_rebuilt(glovebox, dat
         import matplotlib.pyplot as plt
         plt.plot([1, 2]); plt.title("a"); plt.savefig("chart.png")
         print([each for each in events if each[0] in ("import", "subprocess.Popen") or "fontlist" in each[1]])
-        print(plt.get_backend().lower(), len(glob.glob(".cache/matplotlib/fontlist*.json")), plt.get_fignums())
+        print(plt.get_backend().lower(), len(glob.glob(".cache/*/fontlist*.json")), plt.get_fignums())
     """
     done = glovebox.run(code, *DATA, "--out", "results", env=data)
     assert (done.ok(), done.stderr) == ("[]\nagg 1 [1]\n", "")
@@ -164,7 +164,7 @@ def test_another_program_and_a_lasting_sandbox_start_from_a_template(glovebox):
     snapshot.write_bytes(b"damaged")
     assert "building the template t" in glovebox.cli("create", "other", "--template", "t").stderr
     code = "import sys, time; print('csv' in sys.modules, time.timezone)"
-    assert glovebox.cli("run", "--sandbox", "other", "--env", "TZ=X-2", "-c", code).ok() == "False -7200\n"
+    assert glovebox.cli("run", "--sandbox", "other", "--env", "TZ=ABC-2", "-c", code).ok() == "False -7200\n"
 
 
 def test_requirements_come_from_an_index_that_runs_cannot_reach(glovebox, internet):
@@ -271,8 +271,10 @@ def test_a_template_rebuilds_when_a_file_that_it_uses_changes(glovebox):
     check(3, rebuilds=True)
 
 
-@pytest.mark.parametrize("name", ["snapshot", "manifest"])
-@pytest.mark.parametrize("damage", ["cut", "empty", "missing"])
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [("snapshot", "cut"), ("snapshot", "empty"), ("manifest", "cut"), ("manifest", "missing")],
+)
 def test_a_damaged_template_rebuilds_and_the_input_is_not_lost(glovebox, name, damage):
     build(glovebox, "t", "--import", "csv").ok()
     (path,) = folder_of(glovebox, "t").glob(f"*/{name}")

@@ -3,6 +3,7 @@
 
 #include "host/broker/view/resolve.h"
 #include "host/text/path.h"
+#include "host/text/strings.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -43,6 +44,14 @@ static struct path behind_cache(const char *path)
     return path_format("%.*s%.*s.py", (int)(cache - path), path, (int)strcspn(rest, "."), rest);
 }
 
+/* Hundreds of time zones and fonts are read, and each would cost every run a call. Package managers rename
+ * new files into place, which dates the folder. */
+static bool is_packaged_data(const char *path, const struct sight *sight)
+{
+    return S_ISREG(sight->stat.st_mode) && sight->flags & VIEW_PUBLIC_ONLY &&
+           starts_with(path, "/usr/share/") && !ends_with(path, ".py");
+}
+
 void view_note(struct view *view, bool listed, const char *asked)
 {
     if (!view->log_room)
@@ -53,6 +62,8 @@ void view_note(struct view *view, bool listed, const char *asked)
     /* What is made up, or missing from a folder that is, does not depend on the host. */
     if (result ? result != -ENOENT : S_ISDIR(sight.stat.st_mode) && (sight.made_up || !listed))
         return;
+    if (!result && is_packaged_data(path.text, &sight))
+        path = path_parent(path.text);
     size_t size = strlen(path.text) + 1;
     view->log_room -= MIN(size, view->log_room);
     /* Extending a file needs no space. */
@@ -65,24 +76,30 @@ static nanoseconds date_of(struct timespec time)
     return (nanoseconds)((uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec);
 }
 
-struct fingerprint view_fingerprint(struct view *view, const char *paths, size_t size)
+struct fingerprint fingerprint_start(const char *paths, size_t size)
 {
-    struct fingerprint result = {.digest = XXH3_64bits(paths, size)};
+    return (struct fingerprint){.digest = XXH3_64bits(paths, size), .next = paths, .end = paths + size};
+}
+
+bool fingerprint_advance(struct fingerprint *fingerprint, struct view *view, size_t count)
+{
     struct sight sight;
-    for (const char *path = paths; path < paths + size; path += strlen(path) + 1) {
-        int64_t facts[4] = {look(view, path, &sight)};
+    for (; count-- && fingerprint->next < fingerprint->end;
+         fingerprint->next += strlen(fingerprint->next) + 1) {
+        int64_t facts[4] = {look(view, fingerprint->next, &sight)};
         if (!facts[0]) {
             facts[0] = sight.stat.st_mode;
             facts[1] = sight.stat.st_size;
-            result.digest = XXH3_64bits_withSeed(sight.target, strlen(sight.target), result.digest);
+            fingerprint->digest =
+                XXH3_64bits_withSeed(sight.target, strlen(sight.target), fingerprint->digest);
         }
         /* What the view made up has no link on the host, and new dates each time. */
         if (facts[0] > 0 && sight.stat.st_nlink) {
             facts[2] = date_of(sight.stat.st_mtim);
             facts[3] = date_of(sight.stat.st_ctim);
-            result.changed = MAX(result.changed, facts[3]);
+            fingerprint->changed = MAX(fingerprint->changed, facts[3]);
         }
-        result.digest = XXH3_64bits_withSeed(facts, sizeof facts, result.digest);
+        fingerprint->digest = XXH3_64bits_withSeed(facts, sizeof facts, fingerprint->digest);
     }
-    return result;
+    return fingerprint->next < fingerprint->end;
 }

@@ -17,7 +17,11 @@ void view_note(struct view *view, bool listed, const char *asked);
 struct fingerprint {
     uint64_t digest;     /* of the paths, and of the sizes and dates that the view has for them */
     nanoseconds changed; /* the date of the latest change to any */
+    const char *next, *end;
 };
 
-/* `paths` is as in a log, and ends with a NUL. It is quickest with neighbours together. */
-struct fingerprint view_fingerprint(struct view *view, const char *paths, size_t size);
+/* `paths` is borrowed, is as in a log, and has a NUL after it. It is quickest with neighbours together. */
+struct fingerprint fingerprint_start(const char *paths, size_t size);
+
+/* Takes in up to `count` more paths. False once none is left. */
+bool fingerprint_advance(struct fingerprint *fingerprint, struct view *view, size_t count);
