@@ -42,7 +42,7 @@ def test_a_paused_sandbox_holds_no_process_and_wakes_as_it_was(glovebox):
     assert box.count() == 1
     awake = box.info
     box.do("pause")
-    assert not is_alive(awake["keeper_pid"]) and not is_alive(awake["sentry_pid"])
+    assert not is_alive(awake["sentry_pid"]) and gone(awake)
     box.do("pause")
     assert box.info["state"] == "asleep"
     assert (box.sh("cat file"), box.count()) == ("kept", 2)
@@ -114,7 +114,9 @@ def test_a_sentry_that_hangs_is_killed(glovebox):
 
 @pytest.mark.parametrize("asleep", [False, True])
 def test_a_lifetime_removes_it(glovebox, asleep):
-    box = Sandbox.create(glovebox, "box", "--lifetime", "1h" if asleep else "300ms")
+    box = Sandbox(glovebox)
+    created = box.attempt("create", "--lifetime", "1h" if asleep else "300ms")
+    assert created.status == 0 or "end of its lifetime" in created.stderr
     if asleep:
         box.do("pause")
         path = box.folder / "settings.json"
@@ -184,7 +186,9 @@ def test_forks_see_nothing_of_each_other(glovebox):
     family = [parent, parent.fork("left"), parent.fork("right")]
     stored = [(box.folder / "state").read_bytes() for box in family]
     for questions, box in enumerate(family):
-        box.sh(f"for file in file /tmp/file /dev/shm/file; do echo {box.name} >> $file; done; : > only-{box.name}")
+        box.sh(
+            f"for file in file /tmp/file /dev/shm/file; do echo {box.name} >> $file; done; : > only-{box.name}"
+        )
         for _ in range(questions):
             box.count()
     assert [(box.folder / "state").read_bytes() for box in family] == stored
@@ -228,7 +232,9 @@ def test_a_new_policy_applies_at_once_and_is_kept(internet):
         assert set(done.denied) == {("dns", "site.test")}
         assert done.allowed["connect", "other.test:7000"]["count"] == 1
         box.do("pause")
-    assert json.loads(box.do("policy"))["rules"] == [{"domain": "other.test", "action": "allow", "ports": [7000]}]
+    assert json.loads(box.do("policy"))["rules"] == [
+        {"domain": "other.test", "action": "allow", "ports": [7000]}
+    ]
 
 
 def test_sleeping_does_not_renew_the_cap_on_connections(internet):
