@@ -72,6 +72,11 @@ folder_library(loader fs)
 folder_library(sentry loader net platform)
 folder_library(host base PkgConfig::CJSON ${CARES_LIBRARY})
 
+# The shared library is made of these two.
+foreach(library base host)
+  target_compile_options(${library} PRIVATE -fPIC -fvisibility=hidden)
+endforeach()
+
 file(GLOB presets CONFIGURE_DEPENDS host/policy/presets/*.txt)
 set_source_files_properties(host/policy/preset_table.S PROPERTIES
   OBJECT_DEPENDS "${presets}" COMPILE_OPTIONS -Wa,-I${PROJECT_SOURCE_DIR}/host/policy/presets)
@@ -122,6 +127,7 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/host/cli/main.c AND NOT GLOVEBOX_SANITIZE)
   endforeach()
   set(helpers glovebox-sentry glovebox-keeper glovebox-broker glovebox-connector)
   add_dependencies(glovebox ${helpers})
+  include(install/install.cmake)
 endif()
 
 if(GLOVEBOX_TESTS)

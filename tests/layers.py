@@ -8,6 +8,9 @@ from pathlib import Path
 STACK = ["base", "platform", "fs", "net", "loader", "sentry"]
 ALLOWED = {folder: set(STACK[: height + 1]) for height, folder in enumerate(STACK)}
 ALLOWED["host"] = {"base", "host"}
+# The command line is a client of the library like any other, apart from helpers for text.
+CLIENT = "host/cli/"
+FOR_CLIENT = (CLIENT, "host/library/glovebox.h", "host/text/", "base/macros.h", "base/scope.h")
 FOLDERS = {*ALLOWED, "tests", "bench"}
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<([^>]+)>)')
 
@@ -23,6 +26,8 @@ def faults(path, text):
         # The C library has a net/ of its own.
         elif (match[1] or included.exists()) and included.parts[0] in FOLDERS - ALLOWED.get(folder, FOLDERS):
             yield f"{path}:{number}: {folder}/ may not include {included}"
+        elif match[1] and path.startswith(CLIENT) and not match[1].startswith(FOR_CLIENT):
+            yield f"{path}:{number}: {CLIENT} may use only glovebox.h, not {included}"
 
 
 if __name__ == "__main__":

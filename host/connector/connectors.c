@@ -74,6 +74,15 @@ int connectors_load(const char *path, const struct connector_route *route, struc
     return result;
 }
 
+int connectors_load_paths(const char *path, struct connectors **connectors, struct problem *problem)
+{
+    *connectors = path ? calloc(1, sizeof **connectors) : NULL;
+    if (!*connectors)
+        return path ? OUT_OF_MEMORY(problem) : 0;
+    (*connectors)->bindings.paths_only = true;
+    return bindings_load(&(*connectors)->bindings, path, problem);
+}
+
 static void stop_worker(struct worker *worker)
 {
     if (!worker->pid)

@@ -22,6 +22,9 @@ int connectors_load(const char *path, const struct connector_route *route, struc
 /* Ends their processes too. */
 void connectors_free(struct connectors *connectors);
 
+/* Just enough for connectors_check_exposure, with no secret read. Free the result even after a failure. */
+int connectors_load_paths(const char *path, struct connectors **connectors, struct problem *problem);
+
 /* Adds the variables that tell the guest each base URL. */
 int connectors_add_environment(const struct connectors *connectors, struct strings *environment);
 

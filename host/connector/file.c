@@ -163,6 +163,16 @@ static long read_secret_variable(const struct entry *entry)
     return snprintf(entry->binding->secret, SECRET_BYTES, "%s", value);
 }
 
+static int note_secret_file(const struct entry *entry)
+{
+    struct path path;
+    TRY(read_path(entry, "secret_file", &path));
+    path = path_real(path.text);
+    if (*path.text && strings_add(&entry->bindings->secret_files, "%s", path.text) < 0)
+        return OUT_OF_MEMORY(entry->problem);
+    return 0;
+}
+
 static long read_secret_file(const struct entry *entry)
 {
     struct path path;
@@ -170,9 +180,7 @@ static long read_secret_file(const struct entry *entry)
     long length = read_whole(path.text, entry->binding->secret, SECRET_BYTES);
     if (length < 0)
         return refuse(entry, "secret_file", strerror((int)-length));
-    path = path_real(path.text);
-    if (*path.text && strings_add(&entry->bindings->secret_files, "%s", path.text) < 0)
-        return OUT_OF_MEMORY(entry->problem);
+    TRY(note_secret_file(entry));
     return length;
 }
 
@@ -247,6 +255,8 @@ static int read_authorities(const struct entry *entry)
 static int read_entry(const struct entry *entry)
 {
     struct binding *binding = entry->binding;
+    if (entry->bindings->paths_only)
+        return has_key(entry, "secret_file") ? note_secret_file(entry) : 0;
     TRY(check_keys(entry));
     TRY(read_name(entry));
     TRY(read_origin(entry));

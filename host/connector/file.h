@@ -13,6 +13,7 @@ struct bindings {
     struct binding *items;
     size_t count;
     struct strings secret_files; /* with links followed */
+    bool paths_only;             /* set beforehand: fill in only `secret_files`, and read no secret */
 };
 
 /* Call bindings_free afterwards, even after a failure. */

@@ -6,6 +6,6 @@
 
 #include <stdio.h>
 
-/* Runs every check and prints the findings. Gives whether sandboxes can run, or -1. The running program must
- * be the glovebox command, which the last checks start again. */
+/* Runs every check and prints the findings. Gives whether sandboxes can run, or -1. The last checks start the
+ * glovebox command. */
 int doctor_examine(FILE *stream, bool json, struct problem *problem);

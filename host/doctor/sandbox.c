@@ -2,6 +2,7 @@
 #include "base/scope.h"
 #include "host/doctor/check.h"
 #include "host/python/python.h"
+#include "host/text/programs.h"
 
 #include <cjson/cJSON.h>
 #include <fcntl.h>
@@ -34,17 +35,19 @@ struct captures {
 static _Noreturn void become_glovebox(const char *platform, bool python, const struct captures *captures)
 {
     struct path report = path_format("/proc/self/fd/%d", captures->report);
+    struct path installed = own_program("glovebox");
+    const char *program = installed.text[0] ? installed.text : "/proc/self/exe";
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
     dup2(captures->output, STDOUT_FILENO);
     dup2(captures->errors, STDERR_FILENO);
     if (python)
-        execl("/proc/self/exe", "glovebox", "run", "--platform", platform, "--report", report.text, "-c",
-              PYTHON_GUEST, NULL);
+        execl(program, "glovebox", "run", "--platform", platform, "--report", report.text, "-c", PYTHON_GUEST,
+              NULL);
     else
-        execl("/proc/self/exe", "glovebox", "exec", "--platform", platform, "--report", report.text, "--",
-              "/bin/sh", "-c", SHELL_GUEST, NULL);
-    dprintf(STDERR_FILENO, "cannot run /proc/self/exe: %s", strerror(errno));
+        execl(program, "glovebox", "exec", "--platform", platform, "--report", report.text, "--", "/bin/sh",
+              "-c", SHELL_GUEST, NULL);
+    dprintf(STDERR_FILENO, "cannot run %s: %s", program, strerror(errno));
     _exit(STATUS_FAILED);
 }
 

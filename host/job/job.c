@@ -236,7 +236,7 @@ static int add_visit_inputs(struct job *job, const struct request *request, cons
     struct connectors *connectors = NULL;
     int result = 0;
     if (request->inputs.count)
-        result = connectors_load(connectors_file, &(struct connector_route){0}, &connectors, problem);
+        result = connectors_load_paths(connectors_file, &connectors, problem);
     if (result >= 0)
         result = add_inputs(job, request, connectors, problem);
     connectors_free(connectors);

@@ -4,7 +4,8 @@
 #include <string.h>
 
 /* From bin or lib, and from a folder such as lib/x86_64-linux-gnu. */
-static const char *const places[] = {".", "../libexec/glovebox", "../../libexec/glovebox"};
+static const char *const places[] = {".", "../libexec/glovebox", "../../libexec/glovebox", "../bin",
+                                     "../../bin"};
 
 static int find_self(struct dl_phdr_info *object, size_t size, void *file)
 {

@@ -11,6 +11,7 @@ from harness import BUILD
 
 PROGRAMS = {
     "glovebox": "host/cli/main.c",
+    "glovebox-broker": "host/library/broker/main.c",
     "glovebox-sentry": "sentry/main.c",
     "glovebox-connector": "host/connector/worker/main.c",
 }
@@ -60,7 +61,8 @@ def test_each_c_file_in_it_was_compiled_with(name, flag):
     units = inspect(name, "--debug-dump=info", "--dwarf-depth=1")
     producers = re.findall(r"DW_AT_producer.*GNU C17(.*)", units)
     assert len(producers) > 5
-    assert all(flag in producer.split() for producer in producers)
+    # What goes into the shared library too is position independent in the wider sense.
+    assert all(flag in producer.replace("-fPIC", "-fPIE").split() for producer in producers)
 
 
 def test_its_flags_stop_an_overflow_of_a_size_chosen_at_run_time(name, tmp_path):

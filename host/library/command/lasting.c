@@ -288,7 +288,8 @@ static int start(struct lasting *run, const struct extras *extras)
     TRY(visiting_ask_to_start(run->visiting, request, &(struct console_setup){.size = extras->pty}, flags,
                               extras->label));
     begin(run);
-    return extras->label || extras->keep ? await_job(run, NEVER) : 0;
+    nanoseconds deadline = run->visiting->job.inputs.count ? NEVER : deadline_after(ANSWER_PATIENCE);
+    return extras->label || extras->keep ? await_job(run, deadline) : 0;
 }
 
 int lasting_start(struct order *order, const struct extras *extras, glovebox_command **command,
