@@ -186,9 +186,7 @@ def test_forks_see_nothing_of_each_other(glovebox):
     family = [parent, parent.fork("left"), parent.fork("right")]
     stored = [(box.folder / "state").read_bytes() for box in family]
     for questions, box in enumerate(family):
-        box.sh(
-            f"for file in file /tmp/file /dev/shm/file; do echo {box.name} >> $file; done; : > only-{box.name}"
-        )
+        box.sh(f"echo {box.name} | tee -a file /tmp/file /dev/shm/file; : > only-{box.name}")
         for _ in range(questions):
             box.count()
     assert [(box.folder / "state").read_bytes() for box in family] == stored
