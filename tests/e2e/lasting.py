@@ -4,6 +4,7 @@ box = Sandbox.create(glovebox, "name", "--idle", "1s")
 box.sh("echo 1 > file"); box.do("pause"); box.shell("cat file").stderr; box.info["state"]
 """
 
+import contextlib
 import json
 import os
 import signal
@@ -63,6 +64,16 @@ class Sandbox:
         done = self.shell(script, **keywords)
         assert (done.status, done.stderr) == (0, ""), done.stderr
         return done.stdout.strip()
+
+    @contextlib.contextmanager
+    def background(self, script):
+        """Runs a script that does not end by itself."""
+        running = self.start_shell(f"echo started; {script}")
+        assert running.process.stdout.readline() == b"started\n"
+        yield
+        assert running.process.poll() is None
+        running.process.terminate()
+        running.finish()
 
     def start_counter(self):
         self.sh(COUNTER)

@@ -7,15 +7,15 @@ import stat
 import subprocess
 
 import pytest
-from file_box import Box
 from harness import both_users
+from lasting import Sandbox, refused
 
 ODD_NAMES = ["a b", "line\nbreak", "日本語", "-x", "a:b", os.fsdecode(b"\xff\xfe"), "n" * 255]
 
 
 @pytest.fixture
 def box(glovebox, request):
-    return Box(glovebox, getattr(request, "param", []))
+    return Sandbox.create(glovebox, "box", *getattr(request, "param", []))
 
 
 def survey(top):
@@ -23,10 +23,6 @@ def survey(top):
         str(path.relative_to(top)): (path.lstat().st_mode, path.is_file() and path.read_bytes())
         for path in top.rglob("*")
     }
-
-
-def refused(done, words):
-    assert (done.status, words in done.stderr) == (125, True), done.stderr
 
 
 @both_users
@@ -37,7 +33,7 @@ def test_a_folder_comes_back_as_it_went(glovebox, box):
     glovebox.write("tree/secret", "s").chmod(0o400)
     glovebox.write("tree/program", "#!/bin/sh\necho ran\n").chmod(0o755)
     glovebox.cli("cp", "tree", "box:").ok()
-    assert box.shell("tree/program; stat -c %a tree/secret tree/empty") == "ran\n400\n750\n"
+    assert box.sh("tree/program; stat -c %a tree/secret tree/empty") == "ran\n400\n750"
     glovebox.cli("cp", "box:/home/user/tree", "back", umask=0).ok()
     assert survey(glovebox.folder / "back") == survey(glovebox.folder / "tree")
 
@@ -53,7 +49,7 @@ def test_targets_mean_what_they_do_for_cp(glovebox, box):
         ("12:30", "new/a:b"),
     ):
         glovebox.cli("cp", source, f"box:{target}").ok()
-    assert box.shell("find . -type f | sort").split() == [
+    assert box.sh("find . -type f | sort").split() == [
         "./new/a:b",
         "./new/d/d/f",
         "./new/d/f",
@@ -82,7 +78,7 @@ def test_streams_and_devices(glovebox, box):
 
 def test_mistakes_are_named(glovebox, box):
     glovebox.write("d/f", "text")
-    box.shell("echo x >file; mkfifo fifo")
+    box.sh("echo x >file; mkfifo fifo")
     for arguments, words in [
         (["missing", "box:"], "cannot read missing: No such file"),
         (["box:missing", "."], "cannot read missing: No such file"),
@@ -117,7 +113,7 @@ def test_holes_stay_holes_and_a_full_sandbox_says_so(glovebox, box):
 
 
 def test_what_stays_behind_is_reported(glovebox, box):
-    box.shell(
+    box.sh(
         "mkdir d; cd d; echo x >kept; chmod 6755 kept; ln -s /etc link; mkfifo \"$(printf 'fi\\033fo')\";"
         "echo x >locked; chmod 0 locked; truncate -s 2M large"
     )
@@ -135,7 +131,7 @@ def test_what_stays_behind_is_reported(glovebox, box):
     os.mkfifo(glovebox.folder / "d/fifo")
     done = glovebox.cli("cp", "d", "box:again")
     assert (done.status, done.stderr.count("left out")) == (1, 1)
-    assert box.shell("ls again; readlink again/link") == "kept\nlink\nkept\n"
+    assert box.sh("ls again; readlink again/link") == "kept\nlink\nkept"
 
 
 def test_nothing_is_written_through_a_link(glovebox, box):
@@ -143,7 +139,7 @@ def test_nothing_is_written_through_a_link(glovebox, box):
     out = glovebox.make_folder("out")
     (out / "folder").symlink_to(canary.parent)
     (out / "file").symlink_to(canary)
-    box.shell("mkdir folder; echo guest | tee file folder/file")
+    box.sh("mkdir folder; echo guest | tee file folder/file")
     refused(glovebox.cli("cp", "box:file", "out/file"), "it is a link")
     refused(glovebox.cli("cp", "box:folder", "out"), "a link or a file is in its way")
     refused(glovebox.cli("cp", "box:.", "out"), "a link or a file is in the way")
@@ -170,7 +166,7 @@ def test_a_full_host_disk_is_named(glovebox, box):
         [*unshare, *mount.split()], cwd=glovebox.folder, capture_output=True, check=False
     ).returncode:
         pytest.skip("needs a mount namespace")
-    box.shell("yes | head -c 4M >large; echo new >small")
+    box.sh("yes | head -c 4M >large; echo new >small")
     steps = f'{mount}; echo old >disk/large; "$@"; echo $?; ls -A disk; cat disk/*'
     done = glovebox.cli("cp", "box:.", "disk", launcher=[*unshare, "sh", "-c", steps, "sh"])
     assert done.stdout.split() == ["125", "large", "small", "old", "new"]
@@ -178,7 +174,7 @@ def test_a_full_host_disk_is_named(glovebox, box):
 
 
 def test_an_interrupted_copy_leaves_nothing(glovebox, box):
-    box.shell("truncate -s 1T endless")
+    box.sh("truncate -s 1T endless")
     running = glovebox.start("cp", "--max-files=1T", "box:endless", ".")
     while not os.listdir(glovebox.folder):
         assert running.process.poll() is None
@@ -187,7 +183,7 @@ def test_an_interrupted_copy_leaves_nothing(glovebox, box):
 
 
 def test_a_guest_may_change_the_tree_meanwhile(glovebox, box):
-    box.shell("mkdir d; echo steady >d/steady; truncate -s 3M whole")
+    box.sh("mkdir d; echo steady >d/steady; truncate -s 3M whole")
     churn = "while :; do mkdir -p d/a/b; cp whole d/a/b/f; mv d/a d/c; : >d/c/b/f; rm -r d/c; done"
     with box.background(churn):
         for turn in range(15):

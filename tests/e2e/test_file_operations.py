@@ -6,7 +6,6 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from file_box import Box
 from file_library import (
     FOLLOW,
     LIST,
@@ -23,13 +22,14 @@ from file_library import (
     Files,
 )
 from harness import BUILD
+from lasting import Sandbox
 
 LARGE = os.urandom(1 << 16) * 64 + b"end"
 
 
 @pytest.fixture
 def box(glovebox, request):
-    return Box(glovebox, getattr(request, "param", []))
+    return Sandbox.create(glovebox, "box", *getattr(request, "param", []))
 
 
 @pytest.fixture
@@ -50,11 +50,11 @@ def test_contents_and_names_are_bytes(files, box):
         files.write(name, data)
         assert files.read(b"/home/user/" + name) == data
     assert files.names(depth=9) == sorted([*contents, "日本".encode(), b"\xff\xfe", b"\xff\xfe/x"])
-    assert box.shell("stat -c '%U %a %s' */x/y") == f"user 644 {len(LARGE)}\n"
+    assert box.sh("stat -c '%U %a %s' */x/y") == f"user 644 {len(LARGE)}"
 
 
 def test_stat_and_list_describe_files_and_links(files, box):
-    box.shell("mkdir -p a/b/c a/shut; chmod 0 a/shut; echo hi >a/f; touch -d @5.25 a/f; ln -s a/f link")
+    box.sh("mkdir -p a/b/c a/shut; chmod 0 a/shut; echo hi >a/f; touch -d @5.25 a/f; ln -s a/f link")
     [link], [file] = files.call(STAT, "link"), files.call(STAT, "link", flags=FOLLOW)
     assert (link.path, link.target, stat.S_ISLNK(link.mode)) == (b"/home/user/link", b"a/f", True)
     assert (file.path, file.size, file.mode, file.uid) == (b"/home/user/a/f", 3, 0o100644, 1000)
@@ -62,7 +62,7 @@ def test_stat_and_list_describe_files_and_links(files, box):
     assert files.names() == [b"a", b"link"]
     listed = {entry.path: entry.error for entry in files.call(LIST, "a", depth=2)}
     assert listed == {b"b": 0, b"b/c": 0, b"f": 0, b"shut": errno.EACCES}
-    box.shell("mkdir many; cd many; touch $(seq 5000)")
+    box.sh("mkdir many; cd many; touch $(seq 5000)")
     assert files.names("many") == sorted(b"%d" % number for number in range(1, 5001))
     assert failure(files.names, "many", max_bytes=1000) == "EFBIG"
 
@@ -74,14 +74,14 @@ def test_folders_are_made_renamed_and_removed(files, box):
     files.call(RENAME, "a", new_path=b"x/y")
     assert failure(files.call, RENAME, "a", new_path=b"never/made") == "ENOENT"
     assert files.names(depth=5) == [b"x", b"x/y", b"x/y/b"]
-    box.shell("echo kept >/tmp/kept; ln -s /tmp x/link")
+    box.sh("echo kept >/tmp/kept; ln -s /tmp x/link")
     assert failure(files.call, REMOVE, "x") == "ENOTEMPTY"
     files.call(REMOVE, "x", flags=RECURSIVE)
     assert (files.names(), files.read("/tmp/kept")) == ([], b"kept\n")
 
 
 def test_what_the_guests_user_cannot_do_fails_and_nothing_hangs(files, box):
-    box.shell("mkfifo fifo; echo x >locked; chmod 0 locked; ln -s loop loop")
+    box.sh("mkfifo fifo; echo x >locked; chmod 0 locked; ln -s loop loop")
     for path, reading, writing in [
         ("fifo", "EINVAL", "EINVAL"),
         ("/dev/zero", "EINVAL", "EINVAL"),
@@ -106,17 +106,24 @@ def test_all_of_proc_can_be_tried(files, box):
             try:
                 files.read(b"/proc/" + entry.path)
             except OSError as error:
-                assert errno.errorcode[error.errno] in ("EISDIR", "EINVAL", "EPERM", "EACCES", "ENOENT", "ESRCH")
+                assert errno.errorcode[error.errno] in (
+                    "EISDIR",
+                    "EINVAL",
+                    "EPERM",
+                    "EACCES",
+                    "ENOENT",
+                    "ESRCH",
+                )
     assert any(entry.path.endswith(b"/status") for entry in entries)
     assert files.read("/proc/meminfo").startswith(b"MemTotal:")
     assert failure(files.read, "/proc/thread-self/status") == "ENOENT"
 
 
 def test_a_write_shows_only_once_it_is_whole(files, box):
-    box.shell("echo old >file; chmod 750 file; ln -s file link")
+    box.sh("echo old >file; chmod 750 file; ln -s file link")
     with files.start(WRITE, "file") as abandoned:
         abandoned.write(LARGE)
-        assert box.shell("cat file; ls -A") == "old\nfile\nlink\n"
+        assert box.sh("cat file; ls -A") == "old\nfile\nlink"
     with files.start(WRITE, "link") as transfer:
         assert files.read("file") == b"old\n"
         transfer.write(LARGE)
@@ -129,7 +136,7 @@ def test_a_full_sandbox_says_so_and_can_be_cleared(files, box):
     files.write("file", b"old")
     with pytest.raises(OSError, match="cannot write file: the sandbox is full at its 32M memory limit"):
         files.write("file", LARGE * 10)
-    box.shell("mkdir junk; cat /dev/zero >junk/large 2>/dev/null || true")
+    box.sh("mkdir junk; cat /dev/zero >junk/large 2>/dev/null || true")
     assert failure(files.write, "other", LARGE) == "ENOSPC"
     assert (files.read("file"), files.names()) == (b"old", [b"file", b"junk"])
     files.call(REMOVE, "junk", flags=RECURSIVE)
@@ -148,7 +155,7 @@ def test_a_file_that_shrinks_is_an_error_and_one_that_is_removed_is_not(files, b
     files.write("b", LARGE)
     with files.start(READ, "a") as shrunk, files.start(READ, "b") as removed:
         assert shrunk.next()[1].size == removed.next()[1].size == len(LARGE)
-        box.shell(": >a; rm b")
+        box.sh(": >a; rm b")
         assert failure(shrunk.rest) == "ESTALE"
         assert removed.rest() == LARGE
 
@@ -175,7 +182,7 @@ def test_a_watch_reports_changes_until_its_folder_goes(files, box):
     files.call(MAKE_FOLDER, "top")
     with files.start(WATCH, "top", flags=RECURSIVE) as deep, files.start(WATCH, "top") as shallow:
         assert deep.next()[0] == shallow.next()[0] == STARTED
-        box.shell("cd top; mkdir -p a/b; echo x >a/b/f; mv a c; chmod 600 c/b/f; mv c ..; rm ../c/b/f")
+        box.sh("cd top; mkdir -p a/b; echo x >a/b/f; mv a c; chmod 600 c/b/f; mv c ..; rm ../c/b/f")
         files.write("top/end", b"x")
         moves = ["moved away a", "moved here c"]
         last = ["moved away c", "created end", "written end"]
@@ -190,7 +197,7 @@ def test_a_watch_reports_changes_until_its_folder_goes(files, box):
 def test_a_watch_that_falls_behind_says_so_and_goes_on(files, box):
     with files.start(WATCH, ".") as watch:
         watch.next()
-        box.shell("seq -f %0200.0f 8000 | xargs touch")
+        box.sh("seq -f %0200.0f 8000 | xargs touch")
         assert len(watch.changes_until("lost")) > 1000
         files.write("later", b"")
         assert watch.changes_until("created later") == ["created later"]
