@@ -49,7 +49,7 @@ static void fill_board(struct platform *platform)
     board->filter.filter = (struct sock_filter *)control_address(platform, board->instructions);
     memcpy(board->prefetches, platform->options.prefetches, sizeof board->prefetches);
     board->sentry_cpu = -1;
-    board->answers = !platform->options.every_call;
+    board->answers = true;
     board->fsgsbase = (getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE) != 0;
     board->vector_features = platform->vectors.features;
 }
@@ -109,6 +109,12 @@ bool platform_quiet(struct platform *platform)
 void platform_count_sleepers(struct platform *platform, guest_addr address, int change)
 {
     platform->board->sleepers[address / sizeof(uint32_t) % SLEEPER_BUCKETS] += (uint32_t)change;
+}
+
+void platform_count_observers(struct platform *platform, int change)
+{
+    platform->observers += change;
+    platform->board->answers = !platform->observers;
 }
 
 guest_addr platform_address_limit(const struct platform *platform)

@@ -48,7 +48,6 @@ struct platform_options {
     unsigned max_tasks;
     guest_addr address_limit; /* a snapshot's, or 0 for a random one */
     const struct sock_fprog *mapper_filter, *guest_filter;
-    bool every_call; /* must reach the sentry, even one that the stub could answer */
     bool confined;   /* a PID namespace holds the sandbox, so calls that name a pid are allowed */
     /* Sleeps until caller_wake, whatever signals are pending. An error gives up on the context. */
     int (*await)(struct caller *owner);
@@ -61,6 +60,9 @@ struct platform_options {
 /* Starts the process from which all spaces descend. Call it before the sentry's filter is on. On failure
  * `*problem` names the cause. */
 int platform_create(const struct platform_options *options, struct platform **result, const char **problem);
+
+/* Counts those who need every call to reach the sentry, even one that the stub could answer. */
+void platform_count_observers(struct platform *platform, int change);
 
 /* `trap` gives way to `ptrace` where the host has no seccomp listener to spare. */
 enum platform_kind platform_kind(const struct platform *platform);

@@ -67,7 +67,6 @@ static int build_walls(struct kernel *kernel, const struct host_facts *host, gue
         .state = kernel,
         .mapper_filter = &mapper_filter,
         .guest_filter = &guest_filter,
-        .every_call = kernel->config.trace || kernel->config.summary,
         .confined = kernel->outcome.layers & LAYER_NAMESPACES,
         .await = scheduler_await_context,
         .prefetches = prefetches,

@@ -68,6 +68,7 @@ struct platform {
     struct list spaces;
     struct list running; /* contexts */
     struct list to_interrupt;
+    int observers;
     bool bell_expected;
     bool held;
     bool rings_stale; /* rings have been taken since the loop last polled the listener */

@@ -62,7 +62,7 @@ void *context_loan_room(struct context *context)
 {
     _Static_assert(LOAN_BYTES <= SLOT_WRITES - SLOT_WINDOWS, "a loan lies in the windows");
     const struct platform *platform = context->space->platform;
-    if (platform->backend != &trap_backend || platform->options.every_call)
+    if (platform->backend != &trap_backend || platform->observers)
         return NULL;
     forget_windows(context);
     return (char *)context->box + SLOT_WINDOWS;

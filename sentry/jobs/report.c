@@ -36,8 +36,11 @@ int report_init(struct job *job)
     if (!job->config.trace && !job->config.summary)
         return 0;
     report->calls = calloc(CALL_ROWS, sizeof *report->calls);
+    if (!report->calls)
+        return -ENOMEM;
+    platform_count_observers(job->kernel->platform, 1);
     report->trace = job->config.trace ? malloc(TRACE_BYTES) : NULL;
-    if (report->calls && (report->trace || !job->config.trace))
+    if (report->trace || !job->config.trace)
         return 0;
     report_clear(job);
     return -ENOMEM;
@@ -48,6 +51,8 @@ void report_clear(struct job *job)
     struct report *report = &job->report;
     timer_stop(&job->kernel->loop, &report->trace_timer);
     free(TAKE(report->notes));
+    if (report->calls)
+        platform_count_observers(job->kernel->platform, -1);
     free(TAKE(report->calls));
     free(TAKE(report->trace));
     report->trace_size = 0;

@@ -2,6 +2,7 @@
 
 #include "base/scope.h"
 #include "sentry/jobs/allowance.h"
+#include "base/egress.h"
 
 #include <poll.h>
 #include <string.h>
@@ -9,8 +10,7 @@
 
 #define TURN (1 * MILLISECOND)
 
-/* Other visits and the guests need the rest of the loop's watches. */
-enum { SPARE_WATCHES = 16 };
+_Static_assert(2 * MAX_VISITS + EGRESS_MAX_LINKS + CHANNEL_COUNT < LOOP_MAX_WATCHES, "the loop has room");
 
 static struct client *client_calling(struct caller *caller)
 {
@@ -222,18 +222,9 @@ static void run(void *argument)
     panic("a finished visit ran");
 }
 
-static bool has_room(const struct kernel *kernel)
-{
-    size_t watches = 0;
-    for (size_t slot = 0; slot < kernel->loop.watch_count; slot++)
-        watches += kernel->loop.watches[slot] != NULL;
-    return kernel->job_table.visit_count < MAX_VISITS &&
-           watches + kernel->job_table.visit_count + SPARE_WATCHES < LOOP_MAX_WATCHES;
-}
-
 void visits_accept(struct kernel *kernel, int control, int streams)
 {
-    struct client *client = has_room(kernel) ? calloc(1, sizeof *client) : NULL;
+    struct client *client = kernel->job_table.visit_count < MAX_VISITS ? calloc(1, sizeof *client) : NULL;
     if (!client || fiber_create(&client->fiber, run, client)) {
         say_last(control, (struct control_header){.kind = VISIT_REFUSED, .detail = EAGAIN},
                  "the sandbox has too many clients at once");

@@ -28,7 +28,6 @@ static int receive_config(struct session *session)
         config->flags &= JOB_PYTHON;
     } else {
         config->limits.timeout = config->limits.cpu_time = NEVER;
-        config->trace = config->summary = false;
     }
     return 0;
 }

@@ -59,12 +59,21 @@ static bool send_request(struct standard_streams *all)
     return all->request_sent = try_send(all, &(struct stream_record){.kind = STREAM_REQUEST}, HEADER_BYTES);
 }
 
+/* It holds back the outcome until the output has gone, or cannot. */
+static void wake_visit_if_ended(struct standard_streams *all)
+{
+    if (all->ended && all->job->visit)
+        caller_wake(&all->job->visit->caller);
+}
+
 bool streams_flush(struct standard_streams *all)
 {
     timer_stop(&all->kernel->loop, &all->flush_timer);
     if (!attached(all))
         return true;
     bool sent = send_output(all) && send_change(all) && send_request(all);
+    if (sent && all->watch.events & POLLOUT)
+        wake_visit_if_ended(all);
     all->watch.events = sent ? POLLIN : POLLIN | POLLOUT;
     return sent;
 }
@@ -163,6 +172,7 @@ static bool receive(struct standard_streams *all)
         return false;
     if (size <= 0) {
         streams_detach(all);
+        wake_visit_if_ended(all);
         if (job_is_main(all->job))
             kernel_fail(all->kernel, STATUS_FAILED, "the broker has gone");
         return false;
@@ -187,8 +197,6 @@ static void channel_ready(struct watch *watch, short events)
         receive(all);
     if (events & POLLOUT)
         streams_flush(all);
-    if (all->ended && all->job->visit)
-        caller_wake(&all->job->visit->caller);
 }
 
 void link_init(struct standard_streams *all)

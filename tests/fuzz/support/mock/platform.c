@@ -79,6 +79,10 @@ int platform_vdso(const struct platform *platform, size_t *size)
     return platform->vdso;
 }
 
+void platform_count_observers(struct platform *platform, int change)
+{
+}
+
 nanoseconds platform_retired_cpu(const struct platform *platform)
 {
     return 0;
