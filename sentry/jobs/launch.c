@@ -20,7 +20,9 @@ static int receive_command(struct job *job)
 static int fill_folder(struct job *job, struct fs_context *folder)
 {
     const char *path = invocation_folder(&job->invocation);
-    int error = fs_chdir(&(struct path_request){&job->visit->caller, folder, NULL, path});
+    /* The context is at GUEST_HOME already, even if the guest has closed that to itself. */
+    struct path_request request = {&job->visit->caller, folder, NULL, path};
+    int error = strcmp(path, GUEST_HOME) != 0 ? fs_chdir(&request) : 0;
     if (error) {
         job_fail(job, STATUS_FAILED, "cannot use %.512s as the working folder: %s", path, strerrordesc_np(-error));
         return error;

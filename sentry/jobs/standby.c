@@ -4,7 +4,6 @@
 #include "fs/record.h"
 #include "sentry/budget.h"
 #include "sentry/jobs/streams.h"
-#include "sentry/jobs/visit.h"
 #include "sentry/memory/memory.h"
 
 static int stand_by(struct process *process)
@@ -66,6 +65,9 @@ bool standby_offer(struct job *job)
     return usable && wanted && !standby->stopped;
 }
 
+/* Whether the job may have its folder has been settled. */
+static struct caller root;
+
 static int move_task(struct task *task, struct job *job, struct file *const streams[3], struct dentry *folder)
 {
     task->past_cpu = 0;
@@ -74,14 +76,14 @@ static int move_task(struct task *task, struct job *job, struct file *const stre
     allowance_adopt_memory(job, task->memory);
     for (int fd = 0; fd < 3; fd++)
         TRY(fd_replace(task->files, fd, streams[fd], false));
-    return fs_context_enter(task->fs, &job->visit->caller, folder);
+    return fs_context_enter(task->fs, &root, folder);
 }
 
 int standby_adopt(struct job *job, struct file *const streams[3], struct fs_context *folder)
 {
     struct kernel *kernel = job->kernel;
     AUTO_DENTRY place = NULL;
-    TRY(fs_lookup(&(struct path_request){&job->visit->caller, folder, NULL, "."}, 0, &place));
+    TRY(fs_lookup(&(struct path_request){&root, folder, NULL, "."}, 0, &place));
 
     struct process *process = TAKE(kernel->job_table.standby);
     job_add_process(job, process);

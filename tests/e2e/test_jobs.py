@@ -1,5 +1,6 @@
 """Several jobs in one sentry: each has its own limits, and none can spoil the sandbox for the others."""
 
+import os
 import signal
 from pathlib import Path
 
@@ -145,6 +146,20 @@ def test_a_client_that_vanishes_takes_its_job_alone(glovebox):
     assert staying.finish("still here").ok() == "still here"
 
 
+def test_each_client_has_a_console_whose_end_spares_the_background(glovebox):
+    box = Box(glovebox)
+    for _ in range(2):
+        master, slave = os.openpty()
+        with open(master, "rb", 0) as screen, open(slave, "rb", 0) as terminal:
+            command = ["exec", "--sandbox", "box", "--", "sh", "-c", "sleep 60 & tty"]
+            glovebox.start(*command, stdin=terminal, stdout=terminal, stderr=terminal).process.wait()
+            assert screen.readline().startswith(b"/dev/pts/")
+    glovebox.cli("pause", "box").ok()
+    assert box.running("sleep") == 2
+    box.shell("kill $(grep -l sleep /proc/[0-9]*/comm | cut -d/ -f3)").ok()
+    assert eventually(lambda: box.shell("ls /dev/pts").ok() == "")
+
+
 def test_out_has_only_what_changed_during_the_command(glovebox):
     box = Box(glovebox)
     box.shell("mkdir folder; echo 1 > folder/old; echo 1 > changed; echo 1 > folder/same").ok()
@@ -152,6 +167,12 @@ def test_out_has_only_what_changed_during_the_command(glovebox):
     out = glovebox.folder / "out"
     found = {str(path.relative_to(out)): path.read_text() for path in out.rglob("*") if path.is_file()}
     assert found == {"changed": "2\n", "folder/new": "2\n"}
+
+
+def test_a_command_can_reopen_a_home_that_another_closed(glovebox):
+    box = Box(glovebox)
+    box.shell("echo kept > file; chmod 0 .").ok()
+    assert box.shell("chmod 755 /home/user; cat file").ok() == "kept\n"
 
 
 def test_an_idle_sandbox_never_runs(glovebox):
