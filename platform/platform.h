@@ -48,7 +48,7 @@ struct platform_options {
     unsigned max_tasks;
     guest_addr address_limit; /* a snapshot's, or 0 for a random one */
     const struct sock_fprog *mapper_filter, *guest_filter;
-    bool confined;   /* a PID namespace holds the sandbox, so calls that name a pid are allowed */
+    bool confined; /* a PID namespace holds the sandbox, so calls that name a pid are allowed */
     /* Sleeps until caller_wake, whatever signals are pending. An error gives up on the context. */
     int (*await)(struct caller *owner);
     /* Optional. A space's host process has been reaped, having used this much CPU time. */

@@ -5,13 +5,13 @@
 #include "sentry/crash.h"
 #include "sentry/jail/filters.h"
 #include "sentry/jail/jail.h"
+#include "sentry/jobs/allowance.h"
 #include "sentry/session/session.h"
+#include "sentry/snapshot/snapshot.h"
 #include "sentry/stacks/stop.h"
 #include "sentry/syscalls/dispatch.h"
 #include "sentry/syscalls/observe.h"
 #include "sentry/tasks/scheduler.h"
-#include "sentry/snapshot/snapshot.h"
-#include "sentry/jobs/allowance.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -47,7 +47,8 @@ static void reset_process(void)
     mallopt(M_MMAP_THRESHOLD, MIB);
 }
 
-static int build_walls(struct kernel *kernel, const struct host_facts *host, guest_addr address_limit, const char **problem)
+static int build_walls(struct kernel *kernel, const struct host_facts *host, guest_addr address_limit,
+                       const char **problem)
 {
     const struct limits *limits = &kernel->config.limits;
     TRY(jail_enter(limits, &kernel->outcome.layers, problem));

@@ -24,7 +24,8 @@ static int fill_folder(struct job *job, struct fs_context *folder)
     struct path_request request = {&job->visit->caller, folder, NULL, path};
     int error = strcmp(path, GUEST_HOME) != 0 ? fs_chdir(&request) : 0;
     if (error) {
-        job_fail(job, STATUS_FAILED, "cannot use %.512s as the working folder: %s", path, strerrordesc_np(-error));
+        job_fail(job, STATUS_FAILED, "cannot use %.512s as the working folder: %s", path,
+                 strerrordesc_np(-error));
         return error;
     }
     char problem[INPUT_PROBLEM_BYTES];

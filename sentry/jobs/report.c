@@ -125,7 +125,8 @@ int report_send_trace(struct job *job)
     timer_stop(&job->kernel->loop, &report->trace_timer);
     for (size_t left = report->trace_size, size; left; left -= size) {
         size = MIN(left, CONTROL_BODY_MAX);
-        control_fill(&job->visit->message, (struct control_header){.kind = CONTROL_TRACE}, report->trace, size);
+        control_fill(&job->visit->message, (struct control_header){.kind = CONTROL_TRACE}, report->trace,
+                     size);
         report->trace_size -= size;
         memmove(report->trace, report->trace + size, report->trace_size);
         TRY(visit_send(job->visit));
@@ -149,7 +150,8 @@ static int send_summary(struct job *job)
     const struct call_totals *calls = job->report.calls;
     for (size_t i = 0; calls && job->config.summary && i < CALL_ROWS; i++)
         if (calls[i].count)
-            TRY(visit_reply(job->visit, (struct control_header){.kind = CONTROL_CALLS}, &calls[i], sizeof *calls));
+            TRY(visit_reply(job->visit, (struct control_header){.kind = CONTROL_CALLS}, &calls[i],
+                            sizeof *calls));
     return 0;
 }
 
@@ -170,7 +172,8 @@ int report_send(struct job *job)
 
 static void send_frame(struct visit *visit, enum frame_language language, const struct stack_frame *frame)
 {
-    visit_reply(visit, (struct control_header){.kind = CONTROL_FRAME, .detail = language}, frame, sizeof *frame);
+    visit_reply(visit, (struct control_header){.kind = CONTROL_FRAME, .detail = language}, frame,
+                sizeof *frame);
 }
 
 static void send_native_frame(void *visit, const struct stack_frame *frame)
@@ -178,8 +181,8 @@ static void send_native_frame(void *visit, const struct stack_frame *frame)
     send_frame(visit, FRAME_NATIVE, frame);
 }
 
-/* Each frame goes as it is found, so a crash in the unwinder loses only the rest. A lasting sandbox cannot take
- * that risk. */
+/* Each frame goes as it is found, so a crash in the unwinder loses only the rest. A lasting sandbox cannot
+ * take that risk. */
 void report_send_stacks(struct job *job)
 {
     for (size_t i = 0; i < MAX_STACKS && job->report.stacks[i]; i++) {

@@ -1,8 +1,8 @@
 #include "sentry/jobs/visits.h"
 
+#include "base/egress.h"
 #include "base/scope.h"
 #include "sentry/jobs/allowance.h"
-#include "base/egress.h"
 
 #include <poll.h>
 #include <string.h>
@@ -155,8 +155,8 @@ int visit_send(struct visit *visit)
     if (client->parting)
         return -EPIPE;
     int result;
-    while ((result = control_send(client->control.fd, &visit->message, is_direct(client) ? 0 : MSG_DONTWAIT)) ==
-           -EAGAIN)
+    while ((result = control_send(client->control.fd, &visit->message,
+                                  is_direct(client) ? 0 : MSG_DONTWAIT)) == -EAGAIN)
         if (await(client, POLLOUT, NEVER))
             return -EPIPE;
     if (result)
@@ -181,7 +181,8 @@ bool visit_body(const struct visit *visit, void *body, size_t size)
 
 void client_init_direct(struct client *client, struct kernel *kernel)
 {
-    static const struct caller_ops ops = {.block = block, .wake = wake, .yield = yield, .signal = ignore_signal};
+    static const struct caller_ops ops = {
+        .block = block, .wake = wake, .yield = yield, .signal = ignore_signal};
     client->visit.kernel = kernel;
     client->visit.caller =
         (struct caller){.ops = &ops, .uid = GUEST_UID, .gid = GUEST_GID, .file_size_limit = UINT64_MAX};
@@ -198,7 +199,8 @@ int client_enter_home(struct client *client)
     ledger->limit = visit->kernel->config.mode == SENTRY_LASTING ? UINT64_MAX : limit;
     visit->context = fs_context_create(visit->kernel->fs);
     struct caller root = {0};
-    int error = visit->context ? fs_chdir(&(struct path_request){&root, visit->context, NULL, GUEST_HOME}) : -ENOMEM;
+    int error =
+        visit->context ? fs_chdir(&(struct path_request){&root, visit->context, NULL, GUEST_HOME}) : -ENOMEM;
     ledger->limit = limit;
     return error;
 }
@@ -216,7 +218,8 @@ static void run(void *argument)
     struct client *client = argument;
     client_serve(client);
     if (client->parting)
-        say_last(client->control.fd, (struct control_header){VISIT_PARTED, client->reason, client->inputs_taken}, "");
+        say_last(client->control.fd,
+                 (struct control_header){VISIT_PARTED, client->reason, client->inputs_taken}, "");
     client->finished = true;
     fiber_leave(&client->fiber);
     panic("a finished visit ran");

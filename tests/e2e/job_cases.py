@@ -45,6 +45,7 @@ class Command:
             elif event in (ENDED, DETACHED):
                 assert wanted is None, self.output
                 return event
+        return None
 
     def write(self, data):
         assert library.glovebox_command_write(self.handle, data, c_size_t(len(data))) == len(data)

@@ -138,7 +138,10 @@ def test_a_stalled_client_disturbs_no_other(glovebox, options):
 
 def test_a_client_that_vanishes_takes_its_job_alone(glovebox):
     box = Box(glovebox)
-    staying, vanishing = box.start_shell("echo ready; cat"), box.start_shell("sleep 60 & echo ready; sleep 60")
+    staying, vanishing = (
+        box.start_shell("echo ready; cat"),
+        box.start_shell("sleep 60 & echo ready; sleep 60"),
+    )
     for client in staying, vanishing:
         client.process.stdout.readline()
     vanishing.process.kill()
