@@ -116,6 +116,27 @@ def test_a_scribbled_mailbox_harms_only_the_guest(lab):
     assert done.stdout == "done\n" or done.report["status"] == "signaled", done.stderr
 
 
+@pytest.mark.heavy
+def test_a_checkpoint_names_a_guest_that_never_answers_and_the_rest_go_on(lab):
+    script = """
+        glovebox=$1 guest=$2; shift 2
+        "$glovebox" create box --python /usr/bin/python3 --platform trap --mount "$guest:$guest"
+        "$glovebox" exec --sandbox box -- sh -c '"$@" & sleep 600 & echo $! >sleeper' sh "$guest" "$@"
+        for try in 1 2 3; do
+            "$glovebox" checkpoint box label 2>>notice
+            "$glovebox" exec --sandbox box -- true 2>>notice
+            [ ! -s notice ] || break
+        done
+        cat notice
+        "$glovebox" exec --sandbox box -- sh -c 'kill -0 $(cat sleeper) && echo alive'
+        "$glovebox" rm box
+    """
+    arguments = [lab.glovebox.program, lab.guest, "never_answer", "{canaries}"]
+    done, touched = lab.run(lambda _: ["sh", "-ec", script, "sh", *arguments])
+    assert "(hostile-guest) did not stop within 5 s" in done.ok()
+    assert (done.stdout.splitlines()[-1], touched) == ("alive", [])
+
+
 @both_platforms
 @pytest.mark.parametrize("limit", ["timeout", "cpu-time"])
 def test_a_guest_that_never_answers_is_stopped_by_the_sentry(lab, limit):

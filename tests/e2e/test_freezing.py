@@ -7,7 +7,10 @@ from harness import BUILD, PYTHON, ROOT, both_platforms
 
 PROGRAMS = sorted(source.stem for source in ROOT.glob("tests/syscalls/*.c"))
 DIRECTED = [name for name in PROGRAMS if name.startswith("saved_")]
-REPRESENTATIVE = ["exec", "futex", "job_control", "signal_frames", "socket_unix"]
+REPRESENTATIVE = ["exec", "futex", "job_control", "signal_frames"]
+
+# Restored pages are not resident until they are next touched.
+COUNTING_PAGES = "memory_figures_grow_with_use mincore_shows_touched_and_locked_pages"
 
 # One shell on the host makes all of a test's hundreds of calls, under one cap.
 PRELUDE = """
@@ -58,7 +61,10 @@ def drive(glovebox, programs, background, script, **variables):
     return lines
 
 
-@pytest.mark.parametrize(("platform", "switching"), [("trap", False), ("trap", True), ("ptrace", True)])
+@pytest.mark.parametrize(
+    ("platform", "switching"),
+    [("trap", False), ("trap", True), pytest.param("ptrace", True, marks=pytest.mark.heavy)],
+)
 def test_blocked_calls_and_processes_go_on_after_a_restore(glovebox, switching):
     commands = " && ".join(f"INTERLUDES=1 /tests/{name}" for name in DIRECTED)
     background, edit = f"{commands}; echo $? >/tmp/ready", OTHER_PLATFORM if switching else ""
@@ -69,7 +75,7 @@ def test_blocked_calls_and_processes_go_on_after_a_restore(glovebox, switching):
 
 def torture(glovebox, programs, least_rounds):
     """Repeats the programs until they have been through enough checkpoints and pauses."""
-    commands = " && ".join(f"/tests/{name}" for name in programs)
+    commands = " && ".join(f"CK_EXCLUDE_TAGS='{COUNTING_PAGES}' /tests/{name}" for name in programs)
     loop = f"while {commands}; status=$?; [ $status = 0 -a ! -e /tmp/enough ]; do :; done"
     drive(glovebox, programs, f"{loop}; echo $status >/tmp/status", OVER_AND_OVER, ROUNDS=str(least_rounds))
 

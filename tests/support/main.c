@@ -23,6 +23,7 @@ void test_register(const TTest *test)
     if (!suite)
         suite = suite_create(program_invocation_short_name);
     TCase *single = tcase_create(test->name);
+    tcase_set_tags(single, test->name);
     tcase_set_timeout(single, TIMEOUT_SECONDS);
     tcase_add_checked_fixture(single, enter_empty_folder, NULL);
     tcase_add_test(single, test);

@@ -1,5 +1,5 @@
 /* Tests are Check tests that register themselves. Each runs in a process of its own, in an empty folder.
- * CK_RUN_CASE=name picks one. */
+ * CK_RUN_CASE=name picks one, and CK_EXCLUDE_TAGS="name name" leaves some out. */
 #pragma once
 
 #include <check.h>
