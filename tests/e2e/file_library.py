@@ -18,11 +18,26 @@ def structure(**fields):
 u32, u64, text = c.c_uint32, c.c_uint64, c.c_char_p
 Error = structure(code=c.c_int, number=c.c_int, message=c.c_char * 2040)
 Request = structure(
-    operation=c.c_int, flags=u32, path=text, new_path=text, mode=u32, depth=u32, max_bytes=u64, timeout=c.c_double
+    operation=c.c_int,
+    flags=u32,
+    path=text,
+    new_path=text,
+    mode=u32,
+    depth=u32,
+    max_bytes=u64,
+    timeout=c.c_double,
 )
 Entry = structure(
-    path=text, target=text, size=u64, seconds=c.c_int64, nanoseconds=u32, mode=u32, uid=u32, gid=u32,
-    change=c.c_int, error=c.c_int,
+    path=text,
+    target=text,
+    size=u64,
+    seconds=c.c_int64,
+    nanoseconds=u32,
+    mode=u32,
+    uid=u32,
+    gid=u32,
+    change=c.c_int,
+    error=c.c_int,
 )
 
 

@@ -3,7 +3,6 @@
 #include "host/library/files/session.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 static void transfer_free_scoped(glovebox_transfer **transfer)
 {
@@ -45,14 +44,6 @@ static int append(struct buffer *buffer, const void *data, size_t size, glovebox
     return 0;
 }
 
-/* Faulting in small pages would take longer than the transfer itself. */
-static void prefer_huge_pages(const struct buffer *buffer)
-{
-    size_t skipped = PAGE_UP(buffer->bytes) - (uintptr_t)buffer->bytes;
-    if (buffer->capacity >= 32 * MIB)
-        madvise(buffer->bytes + skipped, PAGE_DOWN(buffer->capacity - skipped), MADV_HUGEPAGE);
-}
-
 int glovebox_files_read(const char *sandbox, const char *path, void **data, size_t *size,
                         glovebox_error *error)
 {
@@ -64,10 +55,8 @@ int glovebox_files_read(const char *sandbox, const char *path, void **data, size
         const void *piece;
         size_t piece_size;
         event = TRY(glovebox_transfer_next(transfer, -1, &piece, &piece_size, error));
-        if (event == GLOVEBOX_TRANSFER_STARTED) {
+        if (event == GLOVEBOX_TRANSFER_STARTED)
             TRY(reserve(&contents, glovebox_transfer_entry(transfer)->size + 1, error));
-            prefer_huge_pages(&contents);
-        }
         TRY(append(&contents, piece, piece_size, error));
     }
     TRY(append(&contents, "", 1, error));
