@@ -39,3 +39,7 @@ if(NOT GLOVEBOX_SANITIZE)
   test_programs(syscalls)
   add_subdirectory(attacks)
 endif()
+
+# A test builds this against the installed library. The target only tells clang-tidy where the header is.
+add_library(library_scenarios OBJECT EXCLUDE_FROM_ALL e2e/clients/scenarios.c)
+target_include_directories(library_scenarios PRIVATE ${PROJECT_SOURCE_DIR}/host/library)

@@ -83,7 +83,7 @@ enum glovebox_kind {
     GLOVEBOX_PROGRAM, /* arguments[0] is a program in the guest */
     GLOVEBOX_SCRIPT,  /* arguments[0] is a Python script on the host, or "-" for standard input */
     GLOVEBOX_PYTHON,  /* the arguments are the interpreter's own, such as "-m", "pip" */
-    GLOVEBOX_SOURCE,  /* arguments[0] is Python source of any length, which runs as the script main.py */
+    GLOVEBOX_SOURCE,  /* arguments[0] is Python source: main.py, or as with -c in a lasting sandbox */
 };
 
 typedef struct glovebox_command glovebox_command;

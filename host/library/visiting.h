@@ -15,7 +15,7 @@ struct visiting {
 };
 
 /* `result` outlives it, and gets every problem. These three give a negative errno. */
-int visiting_open(struct visiting **visiting, const char *sandbox, struct run_result *result);
+int visiting_open(struct visiting **opened, const char *sandbox, struct run_result *result);
 
 /* The request takes the sandbox's defaults for the limits that it lacks, and outlives the visit. `flags` are
  * enum job_flag bits, and `label` may be NULL. */
@@ -29,7 +29,7 @@ void visiting_leave(struct visiting *visiting);
 /* Completes the result. */
 void visiting_conclude(struct visiting *visiting);
 
-void visiting_free(struct visiting **visiting);
+void visiting_free(struct visiting **freed);
 
 /* Sends a small message without waiting. */
 int visit_send(const struct visit *visit, struct control_header header, const void *body, size_t size);

@@ -91,9 +91,11 @@ def test_the_library_exports_the_headers_functions_and_no_more(prefix, library):
     assert "curl" not in dynamic
 
 
-def test_ctypes_can_load_it_and_run_a_command(glovebox, library):
+def test_ctypes_can_run_a_command_in_a_program_that_ignores_sigchld(glovebox, library):
     code = f"""
         from ctypes import CDLL, byref, c_char_p, c_void_p
+        import signal
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         library, command = CDLL({str(library)!r}), c_void_p()
         assert not library.glovebox_command_start(None, 3, (c_char_p * 2)(b"exit(3)"), byref(command), None)
         while library.glovebox_command_next(command, -1, None, None) < 5:

@@ -1,19 +1,12 @@
-/* A command in a lasting sandbox. The caller's own calls turn its loop, and the poller mirrors what the loop
- * would wait for. */
+#include "host/library/command/lasting.h"
+
 #include "base/scope.h"
-#include "host/job/terminal.h"
-#include "host/library/command/handle.h"
 #include "host/library/messages.h"
 #include "host/library/report.h"
-#include "host/library/visiting.h"
 
 #include <poll.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/timerfd.h>
-
-/* How long the sentry has to say which job it is, when it has nothing to copy in first. */
-#define ANSWER_PATIENCE (60 * SECOND)
 
 /* A caller that comes this long after a deadline was not watching, and the sentry may be waiting for it. */
 #define OVERSLEPT (100 * MILLISECOND)
@@ -24,20 +17,6 @@ enum slot { SLOT_CONTROL, SLOT_STREAMS, SLOT_SOURCE, SLOT_STDIN, SLOT_TIMER };
 
 /* A deadline that has passed, and does not disarm a timer as 0 would. */
 #define AT_ONCE 1
-
-struct lasting {
-    glovebox_command handle;
-    struct order order;
-    struct visiting *visiting;
-    struct run_result result;
-    struct limits limits; /* the latest */
-    int timer, report;
-    nanoseconds alarm; /* what the timer is set to */
-    unsigned reprieves;
-    bool has_pty, input_closed;
-};
-
-static const struct command_kind lasting_kind;
 
 static struct lasting *from_handle(glovebox_command *command)
 {
@@ -85,8 +64,7 @@ static bool mirror_watches(struct lasting *run)
            handle_poll(handle, SLOT_STDIN, input->fd, input->events);
 }
 
-/* Call after anything that may change what there is to wait for. */
-static void refresh(struct lasting *run)
+void lasting_refresh(struct lasting *run)
 {
     bool can_wait = !due_event(run) && mirror_watches(run);
     nanoseconds alarm = can_wait ? command_deadline(&run->visiting->command) : AT_ONCE;
@@ -97,7 +75,7 @@ static void refresh(struct lasting *run)
     run->alarm = alarm;
 }
 
-static void turn(struct lasting *run, nanoseconds until)
+void lasting_turn(struct lasting *run, nanoseconds until)
 {
     struct command *command = &run->visiting->command;
     nanoseconds now = monotonic_now();
@@ -166,9 +144,9 @@ static enum glovebox_event next(glovebox_command *command, const void **data, si
 {
     struct lasting *run = from_handle(command);
     if (!due_event(run))
-        turn(run, 0);
+        lasting_turn(run, 0);
     enum glovebox_event event = take_event(run, data, size);
-    refresh(run);
+    lasting_refresh(run);
     return event;
 }
 
@@ -181,7 +159,7 @@ static size_t write_input(glovebox_command *command, const void *data, size_t si
     if (taken)
         relay_give_input(relay_of(run), data, taken);
     command->wants_room |= taken < size;
-    refresh(run);
+    lasting_refresh(run);
     return taken;
 }
 
@@ -194,7 +172,7 @@ static void close_input(glovebox_command *command)
     run->input_closed = !run->has_pty;
     command->wants_room = false;
     relay_end_input(relay_of(run));
-    refresh(run);
+    lasting_refresh(run);
 }
 
 static void send_signal(glovebox_command *command, int signal)
@@ -204,8 +182,8 @@ static void send_signal(glovebox_command *command, int signal)
         return;
     command_signal(&run->visiting->command, signal);
     if (run->visiting->command.impatient)
-        turn(run, 0);
-    refresh(run);
+        lasting_turn(run, 0);
+    lasting_refresh(run);
 }
 
 static void destroy(glovebox_command *command)
@@ -220,7 +198,7 @@ static void destroy(glovebox_command *command)
 
 static const struct command_kind lasting_kind = {next, write_input, close_input, send_signal, destroy};
 
-static int create(struct lasting **created, struct problem *problem)
+int lasting_create(struct lasting **created, struct problem *problem)
 {
     struct lasting *run = *created = handle_create(&lasting_kind, sizeof *run);
     if (run) {
@@ -230,113 +208,6 @@ static int create(struct lasting **created, struct problem *problem)
     if (!run || run->timer < 0 || !handle_poll(&run->handle, SLOT_TIMER, run->timer, POLLIN))
         return PROBLEM(problem, "cannot start a command: %s", strerror(errno));
     return 0;
-}
-
-static void begin(struct lasting *run)
-{
-    run->limits = run->visiting->job.limits;
-    command_start(&run->visiting->command,
-                  &(struct caller_fds){.streams = {-1, -1, -1}, .held = true, .signals = -1});
-    refresh(run);
-}
-
-/* So that a refusal is the call's failure. */
-static int await_job(struct lasting *run, nanoseconds deadline)
-{
-    struct visiting *visiting = run->visiting;
-    const struct receiver *receiver = &visiting->command.receiver;
-    while (visiting->connected && !receiver->job.id && monotonic_now() < deadline)
-        turn(run, deadline);
-    refresh(run);
-    if (receiver->job.id)
-        return 0;
-    if (visiting->connected)
-        return PROBLEM(&run->result.problem, "the sandbox %s does not answer", visiting->sandbox);
-    visiting_conclude(visiting);
-    if (receiver->phase == PHASE_PARTED)
-        return receiver->parting == PARTED_PAUSED ? -ESHUTDOWN : -ENOENT;
-    return receiver->refusal ? -receiver->refusal
-                             : PROBLEM(&run->result.problem, "the command did not start");
-}
-
-/* Opening one could block the caller, and writing to it could raise SIGPIPE. */
-static int refuse_pipe(const char *option, const char *path, struct problem *problem)
-{
-    struct stat status;
-    if (path && !stat(path, &status) && !S_ISREG(status.st_mode) && strcmp(path, "/dev/null") != 0)
-        return FAILURE(problem, -EINVAL, "--%s %s is not a regular file", option, path);
-    return 0;
-}
-
-static int start(struct lasting *run, const struct extras *extras)
-{
-    struct request *request = &run->order.request;
-    struct problem *problem = &run->result.problem;
-    TRY(refuse_pipe("trace", request->trace, problem));
-    TRY(refuse_pipe("report", request->report, problem));
-    if (request->stdin_path && request->source == SOURCE_SCRIPT && !strcmp(request->arguments.items[0], "-"))
-        return FAILURE(problem, -EINVAL, "standard input cannot be both the script and --stdin");
-    run->report = report_open(request->report, problem);
-    if (problem->status)
-        return -EINVAL;
-
-    run->has_pty = extras->pty.ws_row != 0;
-    if (run->has_pty)
-        request_note_pty(request);
-    uint32_t flags = JOB_EAGER_INPUT | (extras->keep ? JOB_KEPT : 0) | (run->has_pty ? JOB_PTY : 0);
-    TRY(visiting_open(&run->visiting, request->sandbox, &run->result));
-    TRY(visiting_ask_to_start(run->visiting, request, &(struct console_setup){.size = extras->pty}, flags,
-                              extras->label));
-    begin(run);
-    nanoseconds deadline = run->visiting->job.inputs.count ? NEVER : deadline_after(ANSWER_PATIENCE);
-    return extras->label || extras->keep ? await_job(run, deadline) : 0;
-}
-
-int lasting_start(struct order *order, const struct extras *extras, glovebox_command **command,
-                  struct problem *problem)
-{
-    struct lasting *run;
-    int result = create(&run, problem);
-    if (!run) {
-        order_free(order);
-        return result;
-    }
-    *command = &run->handle;
-    run->order = *order;
-    if (result == 0 && (result = start(run, extras)) < 0)
-        *problem = run->result.problem;
-    return result;
-}
-
-static int attach(struct lasting *run, const char *sandbox, struct job_name name, bool take)
-{
-    TRY(visiting_open(&run->visiting, sandbox, &run->result));
-    TRY(visiting_ask_to_attach(run->visiting, name, take));
-    begin(run);
-    TRY(await_job(run, deadline_after(ANSWER_PATIENCE)));
-    run->has_pty = run->visiting->command.receiver.job.flags & JOB_PTY;
-    return 0;
-}
-
-int glovebox_command_attach(const char *sandbox, uint64_t id, const char *label, int take,
-                            glovebox_command **command, glovebox_error *error)
-{
-    *command = NULL;
-    struct job_name name = {.id = label ? 0 : id};
-    if (label ? !label[0] || strlen(label) >= sizeof name.label : !id)
-        return error_set(error, GLOVEBOX_INVALID,
-                         "a command is named by its id, or by a label of up to %zu bytes",
-                         sizeof name.label - 1);
-    snprintf(name.label, sizeof name.label, "%s", label ? label : "");
-    struct problem problem = {0};
-    struct lasting *run;
-    int result = create(&run, &problem);
-    if (result == 0 && (result = attach(run, sandbox, name, take)) < 0)
-        problem = run->result.problem;
-    *command = run ? &run->handle : NULL;
-    if (result < 0)
-        glovebox_command_free(TAKE(*command));
-    return error_from(error, result, &problem);
 }
 
 /* 1 if the command is there to be told, and 0 if its last event is on its way. */
@@ -357,7 +228,7 @@ int glovebox_command_resize(glovebox_command *command, uint16_t rows, uint16_t c
     if (!run->has_pty)
         return error_set(error, GLOVEBOX_INVALID, "the command has no pty to resize");
     relay_resize(relay_of(run), (struct winsize){.ws_row = rows, .ws_col = columns});
-    refresh(run);
+    lasting_refresh(run);
     return 0;
 }
 
@@ -375,7 +246,7 @@ int glovebox_command_rearm(glovebox_command *command, double timeout, double cpu
     run->limits.output = limits.output;
     run->reprieves = 0;
     command_rearm(&run->visiting->command, limits);
-    refresh(run);
+    lasting_refresh(run);
     return 0;
 }
 
