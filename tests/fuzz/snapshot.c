@@ -41,9 +41,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     }
     struct config config = machine_default_config();
     MUST(machine_start(&machine, &config) == 0);
-    AUTO_FD fd = machine_save(&machine);
+    AUTO_FD fd = machine_save_and_stop(&machine);
     MUST(pread(fd, &header, sizeof header, 0) == sizeof header);
-    machine_stop(&machine);
     return 0;
 }
 
@@ -122,8 +121,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     sweep_cancel();
     run_on(scenario, step);
-    scope_close(&(int){machine_save(&machine)});
-    machine_stop(&machine);
+    scope_close(&(int){machine_save_and_stop(&machine)});
     return 0;
 }
 
@@ -149,8 +147,7 @@ static size_t take_seed(uint8_t *data, size_t capacity, unsigned seed)
     MUST(machine_start(&machine, &config) == 0);
     script_continue(&machine, script->bytes, script->size, 1 + (size_t)rand_r(&seed) % script->steps,
                     &playback);
-    AUTO_FD fd = machine_save(&machine);
-    machine_stop(&machine);
+    AUTO_FD fd = machine_save_and_stop(&machine);
     if (fd < 0 || capacity < HEAD_BYTES + sizeof PART_BREAK)
         return 0;
     data[0] = (uint8_t)scenario;

@@ -34,6 +34,7 @@ void machine_stop(struct machine *machine);
 
 /* Freezes it, saves it and thaws it. Gives the snapshot's descriptor, or -1 with the cause in `problem`. */
 int machine_save(struct machine *machine);
+int machine_save_and_stop(struct machine *machine);
 
 /* Starts a lasting sandbox from a snapshot, which it borrows, with the mock broker as its first job's client.
  * After a failure, call machine_abandon, which leaves the sentry's memory and descriptors where they are. */

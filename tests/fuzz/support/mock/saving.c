@@ -39,6 +39,14 @@ int machine_save(struct machine *machine)
     return request.saved ? request.fd : -1;
 }
 
+int machine_save_and_stop(struct machine *machine)
+{
+    int snapshot = machine_save(machine);
+    machine->host_descriptors += snapshot >= 0;
+    machine_stop(machine);
+    return snapshot;
+}
+
 void machine_reload(struct machine *machine)
 {
     struct config config = machine->kernel.config;
