@@ -85,6 +85,10 @@ file(GLOB_RECURSE standby_sources CONFIGURE_DEPENDS host/template/*.py)
 set_source_files_properties(host/template/source_table.S PROPERTIES
   OBJECT_DEPENDS "${standby_sources}" COMPILE_OPTIONS -Wa,-I${PROJECT_SOURCE_DIR}/host/template)
 
+file(GLOB runner_sources CONFIGURE_DEPENDS host/cells/runner/*.py)
+set_source_files_properties(host/cells/bundle.S PROPERTIES
+  OBJECT_DEPENDS "${runner_sources}" COMPILE_OPTIONS -Wa,-I${PROJECT_SOURCE_DIR}/host/cells)
+
 # The guests' vDSO is built as a shared object of its own, and embedded in the sentry.
 add_custom_command(
   OUTPUT vdso.so

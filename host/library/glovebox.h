@@ -316,6 +316,66 @@ typedef struct glovebox_copy {
 /* What `glovebox cp` does. They block, and give 0, 1 if something stayed behind, or a failure. */
 int glovebox_copy_in(const char *sandbox, const glovebox_copy *copy, glovebox_error *error);
 int glovebox_copy_out(const char *sandbox, const glovebox_copy *copy, glovebox_error *error);
+/* Cells, as in a notebook. A context is a Python in a lasting sandbox whose variables carry over from one cell to
+ * the next, and through pauses and forks. It starts with its first cell. */
+
+typedef struct glovebox_context glovebox_context;
+
+#define GLOVEBOX_DEFAULT_CONTEXT "default"
+#define GLOVEBOX_CONTEXT_LABEL "context:" /* with the name, the label of its command */
+
+/* It does nothing in the sandbox yet. `name` may be NULL for the default, and `folder`, where a new context
+ * starts, for the sandbox's working folder. */
+int glovebox_context_open(const char *sandbox, const char *name, const char *folder, glovebox_context **context,
+                          glovebox_error *error);
+
+/* Releases it first. The context itself lives on. Accepts NULL. */
+void glovebox_context_free(glovebox_context *context);
+
+/* Zeros ask for the sandbox's defaults. The lists end with NULL, or are NULL. */
+typedef struct glovebox_cell {
+    const char *code; /* UTF-8 */
+    size_t size;
+    double timeout, cpu_time;       /* the first interrupts the cell; the second kills the context */
+    uint64_t max_output;            /* results count too */
+    const char *const *environment; /* KEY=VALUE, for this cell alone */
+    const char *const *functions;   /* the names that it may call: see GLOVEBOX_CELL_CALL */
+} glovebox_cell;
+
+/* Starts a cell. It waits only for a sleeping sandbox to wake. GLOVEBOX_BUSY while another handle holds the
+ * context. From now on this one holds it, which keeps the sandbox awake and makes the next cell quicker. */
+int glovebox_context_run(glovebox_context *context, const glovebox_cell *cell, glovebox_error *error);
+
+/* Lets go of it until the next cell. One that is running is interrupted and abandoned. */
+void glovebox_context_release(glovebox_context *context);
+
+/* All but the bytes are a JSON object, with a NUL after it. docs/library.md has their members. The guest chooses
+ * the contents of all but the last; the library bounds them and checks their shape. */
+enum glovebox_cell_event {
+    GLOVEBOX_CELL_NOTHING, /* for now: wait until the descriptor is readable */
+    GLOVEBOX_CELL_STDOUT,  /* bytes */
+    GLOVEBOX_CELL_STDERR,  /* bytes */
+    GLOVEBOX_CELL_RESULT,  /* a value or a figure, in each format that it has */
+    GLOVEBOX_CELL_CALL,    /* the cell waits for glovebox_context_answer; check the name against your own list */
+    GLOVEBOX_CELL_ERROR,   /* an exception, or the loss of the context */
+    GLOVEBOX_CELL_ENDED,   /* the last event, which repeats until the next cell starts */
+};
+
+/* As for a command. Wait on it only while a cell runs. */
+int glovebox_context_fd(const glovebox_context *context);
+
+/* The next enum glovebox_cell_event. It waits as glovebox_command_next does. */
+int glovebox_context_next(glovebox_context *context, int milliseconds, const void **data, size_t *size);
+
+/* One line: {"answer": CALL, "value": ANY} or {"answer": CALL, "error": {"name": TEXT, "value": TEXT}}. */
+int glovebox_context_answer(glovebox_context *context, const char *json, glovebox_error *error);
+
+/* As Ctrl-C. A cell that has not stopped two seconds later is killed, with its context. */
+void glovebox_context_interrupt(glovebox_context *context);
+
+/* Kills a context, whoever holds it. A later cell starts it afresh. */
+int glovebox_context_end(const char *sandbox, const char *name, glovebox_error *error);
+
 /* The command line */
 
 /* All that `glovebox run` does, and its exit status. It is for a program with one thread and little else to

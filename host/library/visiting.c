@@ -22,6 +22,11 @@ int visiting_open(struct visiting **opened, const char *sandbox, struct run_resu
     visiting->job = (struct job){.in_visit = true, .stdin_fd = -1, .out_fd = -1, .trace_fd = -1};
     TRY(sandbox_visit((struct sandbox_name){NULL, sandbox}, &visiting->visit, &result->problem));
     visiting->connected = true;
+    visiting->usual = visiting->visit.limits;
+    bool derived = true;
+    for (size_t i = 0; i < visiting->visit.options.count; i++)
+        derived &= !starts_with(visiting->visit.options.items[i], "--cpu-time=");
+    visiting->usual.cpu_time = derived ? LIMIT_DERIVED : visiting->usual.cpu_time;
     snprintf(visiting->sandbox, sizeof visiting->sandbox, "%s", sandbox);
     struct command *command = &visiting->command;
     command->loop = &visiting->loop;

@@ -9,6 +9,7 @@ struct visiting {
     char sandbox[STORE_NAME_BYTES];
     struct visit visit;
     bool connected;
+    struct limits usual; /* the sandbox's defaults for a command; the CPU time may be LIMIT_DERIVED */
     struct job job; /* its warnings include the keeper's notices */
     struct loop loop;
     struct command command;

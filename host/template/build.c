@@ -2,6 +2,7 @@
 
 #include "base/scope.h"
 #include "base/standby.h"
+#include "host/cells/bundle.h"
 #include "host/job/job.h"
 #include "host/job/options.h"
 #include "host/keeper/sandboxes.h"
@@ -64,6 +65,9 @@ static int write_sources(const struct builder *builder)
     AUTO_FD folder = TRY((int)host_result(openat(draft, SOURCES_FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
     for (const struct standby_source *source = standby_sources; source->name; source++)
         TRY(store_write(folder, source->name, source->text, false));
+    AUTO_FD bundle = TRY((int)host_result(openat(folder, "runner", O_WRONLY | O_CREAT | O_CLOEXEC, 0600)));
+    if (TRY(host_result(write(bundle, runner_bundle, runner_bundle_size()))) != (long)runner_bundle_size())
+        return -ENOSPC;
     static const char *const own[] = {SETUP_FILE, REQUIREMENTS_FILE};
     for (size_t i = 0; i < COUNT_OF(own); i++)
         if (recipe_has(builder->recipe, own[i]))

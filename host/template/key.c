@@ -1,6 +1,7 @@
 #include "host/template/key.h"
 
 #include "host/job/job.h"
+#include "host/cells/bundle.h"
 #include "host/template/sources.h"
 
 #include <inttypes.h>
@@ -76,6 +77,7 @@ static uint64_t digest_of(const struct key *key)
     uint64_t digest = mix(mix(key->cpus, GLOVEBOX_VERSION), key->python.program.text);
     for (const struct standby_source *source = standby_sources; source->name; source++)
         digest = mix(digest, source->text);
+    digest = XXH3_64bits_withSeed(runner_bundle, runner_bundle_size(), digest);
     for (size_t i = 0; i < key->variables.count; i++)
         digest = mix(digest, key->variables.items[i]);
     for (size_t i = 0; i < key->mounts.count; i++)

@@ -82,12 +82,11 @@ int glovebox_command_fd(const glovebox_command *command)
     return command->poller;
 }
 
-/* False once the time is up, or a signal handler has run. */
-static bool await_work(const glovebox_command *command, nanoseconds deadline)
+bool await_poller(int fd, nanoseconds deadline)
 {
     nanoseconds left = deadline - monotonic_now();
     struct timespec timeout = to_timespec(MAX(left, 0));
-    struct pollfd poller = {.fd = command->poller, .events = POLLIN};
+    struct pollfd poller = {.fd = fd, .events = POLLIN};
     return left > 0 && ppoll(&poller, 1, deadline == NEVER ? NULL : &timeout, NULL) > 0;
 }
 
@@ -98,7 +97,7 @@ int glovebox_command_next(glovebox_command *command, int milliseconds, const voi
     size_t output_size = 0;
     enum glovebox_event event = command->last;
     while (!event && !(event = command->kind->next(command, &output, &output_size)) &&
-           await_work(command, deadline))
+           await_poller(command->poller, deadline))
         continue;
     if (event >= GLOVEBOX_ENDED)
         command->last = event;

@@ -44,5 +44,11 @@ int one_shot_start(const glovebox_options *options, int kind, const char *const 
 int lasting_start(struct order *order, const struct extras *extras, glovebox_command **command,
                   struct problem *problem);
 
+/* Those that a command in this one's sandbox gets by default. The CPU time may be LIMIT_DERIVED. */
+struct limits lasting_usual_limits(glovebox_command *command);
+
+/* False once the time is up, or a signal handler has run. */
+bool await_poller(int fd, nanoseconds deadline);
+
 /* Seconds, or a negative number for NEVER. False for 0 and for what is not a number. */
 bool time_from_seconds(double seconds, nanoseconds *time);

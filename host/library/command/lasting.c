@@ -260,3 +260,8 @@ int glovebox_command_detach(glovebox_command *command, glovebox_error *error)
         return error_set(error, GLOVEBOX_BUSY, "the command has not started yet");
     return 0;
 }
+
+struct limits lasting_usual_limits(glovebox_command *command)
+{
+    return from_handle(command)->visiting->usual;
+}

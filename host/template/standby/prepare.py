@@ -64,6 +64,13 @@ def load(imports: list[str], setup: list[str]) -> None:
         sys.exit(1)
 
 
+def load_runner() -> None:
+    """So that a first cell need not compile it. See host/cells/bundle.S."""
+    with open(os.path.join(FOLDER, "runner"), "rb") as bundle:
+        first, *parts = bundle.read().split(b"\0")
+    exec(first, {"parts": parts})
+
+
 def remove_own_files() -> None:
     for folder, _, names in os.walk(FOLDER, topdown=False):
         for name in names:
@@ -124,6 +131,7 @@ def prepare(names_at_start: dict[str, Any], modules_at_start: set[str]) -> State
     # A warning that has been shown once here is to be shown again in a run.
     with warnings.catch_warnings():
         compile("", "", "exec")
+    load_runner()
     state.refreshers = fresh.prepare(ctypes, built_in=not setup and set(modules) <= BUILT_IN_IMPORTS)
     remove_own_files()
     note_surroundings(state, modules_at_start)

@@ -1,0 +1,129 @@
+/* The ways in which a cell ends. */
+#include "host/cells/state.h"
+
+#include <cJSON.h>
+#include <stdio.h>
+#include <string.h>
+
+#define VARIABLES_LOST "the context's variables are lost, and the sandbox's files are kept"
+
+static char *print_object(cJSON *object)
+{
+    char *text = object ? cJSON_PrintUnformatted(object) : NULL;
+    cJSON_Delete(object);
+    return text;
+}
+
+void cell_conclude(glovebox_context *context, const char *status, const char *message, bool lost)
+{
+    const struct cell_run *run = &context->run;
+    cJSON *ending = cJSON_CreateObject();
+    cJSON_AddStringToObject(ending, "status", status);
+    cJSON_AddNumberToObject(ending, "execution_count", run->count);
+    cJSON_AddStringToObject(ending, "message", message);
+    cJSON_AddBoolToObject(ending, "variables_lost", lost);
+    cJSON_AddBoolToObject(ending, "fresh", run->fresh);
+    if (run->earlier_loss)
+        cJSON_AddStringToObject(ending, "earlier_loss", run->earlier_loss);
+    context->ending = print_object(ending);
+    context->state = CONCLUDED;
+    context_set_timer(context, 0);
+}
+
+/* For an ending that the runner could not describe itself. */
+static void conclude_with_error(glovebox_context *context, const char *status, const char *name,
+                                const char *message, bool lost)
+{
+    cJSON *error = cJSON_CreateObject();
+    cJSON_AddStringToObject(error, "name", name);
+    cJSON_AddStringToObject(error, "value", message);
+    cJSON_AddStringToObject(error, "traceback", "");
+    context->error = print_object(error);
+    context->error_due = context->error != NULL;
+    cell_conclude(context, status, message, lost);
+}
+
+void cell_ended(glovebox_context *context)
+{
+    const struct cell_run *run = &context->run;
+    /* What the cell left running goes on under a CPU limit alone. */
+    context_arm(context, NEVER, UINT64_MAX);
+    char message[160] = "";
+    if (run->stop == STOP_TIMEOUT && run->signalled) {
+        snprintf(message, sizeof message, "the cell was interrupted at its %gs time limit; its variables are kept",
+                 in_seconds(run->limits.timeout));
+        cell_conclude(context, "timeout", message, false);
+    } else {
+        cell_conclude(context, !run->failed ? "ok" : run->signalled ? "interrupted" : "error", message, false);
+    }
+}
+
+static void describe_death(const glovebox_context *context, char *text, size_t capacity)
+{
+    const struct cell_run *run = &context->run;
+    const char *said = glovebox_command_message(context->runner), *last = said;
+    for (const char *line = said; (line = strstr(line, "glovebox: ")); line++)
+        last = line == said || line[-1] == '\n' ? line + strlen("glovebox: ") : last;
+    int status = glovebox_command_exit_status(context->runner);
+    if (run->malformed)
+        snprintf(text, capacity, "the cell wrote a malformed or oversized message, and was killed");
+    else if (run->stop == STOP_TIMEOUT)
+        snprintf(text, capacity, "the cell did not stop at its %gs time limit, and was killed",
+                 in_seconds(run->limits.timeout));
+    else if (run->killed)
+        snprintf(text, capacity, "the cell did not stop when it was interrupted, and was killed");
+    else if (*last)
+        snprintf(text, capacity, "%.*s", (int)strcspn(last, "\n"), last);
+    else if (status > STATUS_SIGNAL_BASE && sigabbrev_np(status - STATUS_SIGNAL_BASE))
+        snprintf(text, capacity, "Python ended with status %d, as after SIG%s", status,
+                 sigabbrev_np(status - STATUS_SIGNAL_BASE));
+    else
+        snprintf(text, capacity, "Python exited with status %d", status);
+}
+
+static const char *status_of_death(const glovebox_context *context)
+{
+    static const char *const limits[] = {"cpu_limit", "memory_limit", "output_limit"};
+    if (context->run.stop == STOP_TIMEOUT)
+        return "timeout";
+    cJSON *report = cJSON_Parse(glovebox_command_report(context->runner));
+    const char *reported = cJSON_GetStringValue(cJSON_GetObjectItem(report, "status")), *status = "died";
+    for (size_t i = 0; reported && i < COUNT_OF(limits); i++)
+        status = strcmp(reported, limits[i]) ? status : limits[i];
+    status = reported && !strcmp(reported, "wall_limit") ? "timeout" : status;
+    cJSON_Delete(report);
+    return status;
+}
+
+/* A runner may have ended, or been parted from, since the last cell. Then this one has not run. */
+static bool try_another_runner(glovebox_context *context, char *cause)
+{
+    struct cell_run *run = &context->run;
+    if (run->begun || run->fresh || run->stop || run->malformed || run->earlier_loss)
+        return false;
+    run->earlier_loss = strdup(cause);
+    context_let_go(context);
+    glovebox_error error;
+    if (context_connect_runner(context, &error) < 0 || context_send_cell(context, &error) < 0)
+        conclude_with_error(context, "died", "ContextLost", error.message, true);
+    return true;
+}
+
+void runner_ended(glovebox_context *context)
+{
+    char cause[1600], message[sizeof cause + sizeof "; " VARIABLES_LOST];
+    describe_death(context, cause, sizeof cause);
+    if (try_another_runner(context, cause))
+        return;
+    snprintf(message, sizeof message, "%s; " VARIABLES_LOST, cause);
+    conclude_with_error(context, status_of_death(context), "ContextLost", message, true);
+    context_let_go(context);
+}
+
+void runner_parted(glovebox_context *context)
+{
+    conclude_with_error(context, "paused", "SandboxPaused",
+                        "the sandbox was paused, or the context taken over, before the cell had ended", false);
+    context_let_go(context);
+}
+

@@ -1,0 +1,104 @@
+"""The runner's talk with the host.
+
+In: lines of JSON on standard input. One is a cell, or the answer to a call:
+
+    {"cell": ID, "code": TEXT, "env": {KEY: VALUE}, "functions": [NAME]}     ID is 16 hexadecimal digits
+    {"answer": NUMBER, "value": ANY}   or   {"answer": NUMBER, "error": {"name": TEXT, "value": TEXT}}
+
+Out: frames on standard output, in order with what the cell prints. A frame is small enough to be written
+atomically: MARK, the cell's ID, a letter, four hexadecimal digits of size, and that many bytes. A message is
+JSON in ASCII, in any number of MORE frames and then one with its own letter. The cell can forge all of it."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import threading
+from typing import Any
+
+MARK = b"\0\xffglove\xfe"
+PIECE = 4000
+MORE, BEGIN, RESULT, CALL, ERROR, END = b"+", b"B", b"R", b"C", b"X", b"E"
+
+# Above the numbers that a cell's own files get, and that it may close or replace.
+FIRST_PRIVATE_FD = 900
+
+
+def move_aside(fd: int) -> int:
+    return fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, FIRST_PRIVATE_FD)
+
+
+def encode(message: object) -> bytes:
+    """A lone surrogate is no text, and some parsers refuse it."""
+    text = json.dumps(message, allow_nan=False)
+    if "\\ud" in text:
+        whole = json.dumps(message, ensure_ascii=False).encode(errors="replace")
+        text = json.dumps(json.loads(whole))
+    return text.encode()
+
+
+class Wire:
+    def __init__(self) -> None:
+        self.input, self.output = move_aside(0), move_aside(1)
+        nothing = os.open(os.devnull, os.O_RDONLY)
+        os.dup2(nothing, 0)
+        os.close(nothing)
+        self.pid = os.getpid()
+        self.cell = b""
+        self.unread = bytearray()
+        self.next_cell: dict[str, Any] | None = None
+        self.unfinished = False
+        self.sending = threading.RLock()
+
+    def receive(self) -> dict[str, Any] | None:
+        """None at the end of the input. A line that a client left unfinished is skipped."""
+        searched = 0
+        while True:
+            end = self.unread.find(b"\n", searched)
+            if end < 0:
+                searched = len(self.unread)
+                data = os.read(self.input, 1 << 16)
+                if not data:
+                    return None
+                self.unread += data
+                continue
+            line, searched = self.unread[:end], 0
+            del self.unread[: end + 1]
+            try:
+                return dict(json.loads(line))
+            except ValueError:
+                continue
+
+    def receive_cell(self) -> dict[str, Any] | None:
+        while not self.next_cell:
+            message = self.receive()
+            if message is None:
+                return None
+            self.next_cell = message if "cell" in message else None
+        cell, self.next_cell = self.next_cell, None
+        return cell
+
+    def receive_answer(self, number: int) -> dict[str, Any]:
+        """A new cell means that the client who was asked has gone."""
+        while not self.next_cell and (message := self.receive()) is not None:
+            if message.get("answer") == number:
+                return message
+            self.next_cell = message if "cell" in message else None
+        raise ConnectionError("the caller has gone, and its host functions with it")
+
+    def send(self, kind: bytes, message: object) -> None:
+        data = encode(message)
+        last = (len(data) - 1) // PIECE * PIECE
+        with self.sending:
+            # An interrupt may have cut the last message short, and an empty MORE frame takes that back.
+            if self.unfinished:
+                self.write(MORE, b"")
+            self.unfinished = True
+            for start in range(0, last, PIECE):
+                self.write(MORE, data[start : start + PIECE])
+            self.write(kind, data[last:])
+            self.unfinished = False
+
+    def write(self, kind: bytes, data: bytes) -> None:
+        os.write(self.output, b"%s%s%s%04x%s" % (MARK, self.cell, kind, len(data), data))

@@ -1,0 +1,78 @@
+#include "host/cells/shapes.h"
+
+#include "host/cells/frames.h"
+
+#include <cJSON.h>
+#include <string.h>
+
+enum { ANY = 0xff, BOOLEAN = cJSON_True | cJSON_False, REQUIRED = 0x100 };
+
+static const struct member {
+    enum frame_kind kind;
+    const char *name;
+    int types;
+} members[] = {
+    {FRAME_BEGIN, "execution_count", cJSON_Number | REQUIRED},
+    {FRAME_CALL, "call", cJSON_Number | REQUIRED},
+    {FRAME_CALL, "name", cJSON_String | REQUIRED},
+    {FRAME_CALL, "args", cJSON_Array | REQUIRED},
+    {FRAME_CALL, "kwargs", cJSON_Object | REQUIRED},
+    {FRAME_ERROR, "name", cJSON_String | REQUIRED},
+    {FRAME_ERROR, "value", cJSON_String | REQUIRED},
+    {FRAME_ERROR, "traceback", cJSON_String | REQUIRED},
+    {FRAME_RESULT, "is_main_result", BOOLEAN | REQUIRED},
+    {FRAME_RESULT, "text", cJSON_String},
+    {FRAME_RESULT, "html", cJSON_String},
+    {FRAME_RESULT, "markdown", cJSON_String},
+    {FRAME_RESULT, "svg", cJSON_String},
+    {FRAME_RESULT, "png", cJSON_String},
+    {FRAME_RESULT, "jpeg", cJSON_String},
+    {FRAME_RESULT, "pdf", cJSON_String},
+    {FRAME_RESULT, "latex", cJSON_String},
+    {FRAME_RESULT, "javascript", cJSON_String},
+    {FRAME_RESULT, "json", ANY},
+    {FRAME_RESULT, "extra", cJSON_Object},
+};
+
+/* cJSON spends a hundred bytes on each value, and a guest needs two to write one. */
+enum { MAX_VALUES = 1 << 20 };
+
+static bool is_plain(const char *text, size_t size)
+{
+    size_t values = 0;
+    bool quoted = false;
+    for (size_t i = 0; i < size; i++) {
+        if (text[i] < ' ' || text[i] > '~')
+            return false;
+        if (quoted && text[i] == '\\' && (text[i + 1] == '"' || text[i + 1] == '\\'))
+            i++;
+        else if (text[i] == '"')
+            quoted = !quoted;
+        else
+            values += !quoted && (text[i] == ',' || text[i] == '[' || text[i] == '{');
+    }
+    return text[0] == '{' && values <= MAX_VALUES;
+}
+
+/* Counting leaves no room for a member that is unknown, or is there twice. */
+static bool has_members(char kind, const cJSON *object)
+{
+    int found = 0;
+    for (const struct member *member = members; member < members + COUNT_OF(members); member++) {
+        if ((char)member->kind != kind)
+            continue;
+        const cJSON *value = cJSON_GetObjectItemCaseSensitive(object, member->name);
+        if (value ? !(value->type & member->types & ANY) : member->types & REQUIRED)
+            return false;
+        found += value != NULL;
+    }
+    return found == cJSON_GetArraySize(object) && (found || kind == FRAME_END);
+}
+
+bool message_has_shape(char kind, const char *text, size_t size)
+{
+    cJSON *object = is_plain(text, size) ? cJSON_ParseWithLengthOpts(text, size + 1, NULL, true) : NULL;
+    bool fits = object && has_members(kind, object);
+    cJSON_Delete(object);
+    return fits;
+}

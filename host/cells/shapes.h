@@ -1,0 +1,7 @@
+/* What each of the runner's messages may hold. */
+#pragma once
+
+#include "base/macros.h"
+
+/* `text` has a NUL after it. `kind` may be anything. */
+bool message_has_shape(char kind, const char *text, size_t size);
