@@ -11,10 +11,10 @@ static inline size_t runner_bundle_size(void)
 }
 
 /* For python -c. Its argument is the bundle's size, and the bundle comes first on standard input. */
-#define RUNNER_START                                                                          \
-    "import os, sys\n"                                                                        \
-    "bundle, size = b'', int(sys.argv[1])\n"                                                  \
-    "while len(bundle) < size: bundle += os.read(0, size - len(bundle)) or sys.exit(1)\n"     \
-    "if '_glovebox_runner' not in sys.modules:\n"                                             \
-    "    first, *parts = bundle.split(bytes(1)); exec(first, {'parts': parts})\n"             \
+#define RUNNER_START                                                                      \
+    "import os, sys\n"                                                                    \
+    "bundle, size = b'', int(sys.argv[1])\n"                                              \
+    "while len(bundle) < size: bundle += os.read(0, size - len(bundle)) or sys.exit(1)\n" \
+    "if '_glovebox_runner' not in sys.modules:\n"                                         \
+    "    first, *parts = bundle.split(bytes(1)); exec(first, {'parts': parts})\n"         \
     "sys.modules['_glovebox_runner.cells'].main()\n"

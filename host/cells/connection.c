@@ -17,13 +17,15 @@ int context_place_init(struct context_place *place, const char *sandbox, const c
     name = name ? name : GLOVEBOX_DEFAULT_CONTEXT;
     size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.");
     if (!length || name[length] || length > CONTEXT_NAME_MAX)
-        return error_set(error, GLOVEBOX_INVALID,
-                         "a context's name has up to %d letters, digits, dots, dashes and underscores, unlike '%s'",
-                         CONTEXT_NAME_MAX, name);
+        return error_set(
+            error, GLOVEBOX_INVALID,
+            "a context's name has up to %d letters, digits, dots, dashes and underscores, unlike '%s'",
+            CONTEXT_NAME_MAX, name);
     snprintf(place->label, sizeof place->label, GLOVEBOX_CONTEXT_LABEL "%s", name);
     place->sandbox = strdup(sandbox);
     place->folder = folder ? strdup(folder) : NULL;
-    return place->sandbox && (place->folder || !folder) ? 0 : error_set(error, GLOVEBOX_FAILED, "out of memory");
+    return place->sandbox && (place->folder || !folder) ? 0
+                                                        : error_set(error, GLOVEBOX_FAILED, "out of memory");
 }
 
 void context_place_free(struct context_place *place)
@@ -61,7 +63,8 @@ int context_connect(const struct context_place *place, glovebox_command **runner
     if (*started)
         result = start_runner(place, runner, error);
     if (result == GLOVEBOX_BUSY || result == GLOVEBOX_EXISTS)
-        return error_set(error, GLOVEBOX_BUSY, "the context %s of %s is in use, or the sandbox has too many commands",
+        return error_set(error, GLOVEBOX_BUSY,
+                         "the context %s of %s is in use, or the sandbox has too many commands",
                          place->label + strlen(GLOVEBOX_CONTEXT_LABEL), place->sandbox);
     return result;
 }

@@ -29,8 +29,8 @@ void context_let_go(glovebox_context *context)
 
 void context_arm(glovebox_context *context, nanoseconds timeout, uint64_t output)
 {
-    glovebox_command_rearm(context->runner, in_seconds(timeout), in_seconds(context->run.limits.cpu_time), output,
-                           NULL);
+    glovebox_command_rearm(context->runner, in_seconds(timeout), in_seconds(context->run.limits.cpu_time),
+                           output, NULL);
 }
 
 int context_connect_runner(glovebox_context *context, glovebox_error *error)
@@ -110,7 +110,8 @@ int glovebox_context_run(glovebox_context *context, const glovebox_cell *cell, g
     snprintf(run->id, sizeof run->id, "%016" PRIx64, noise);
     outbox_add_cell(&run->request, run->id, cell);
     if (run->request.error == -EILSEQ)
-        return error_set(error, GLOVEBOX_INVALID, "a cell's code, variables and function names must be UTF-8");
+        return error_set(error, GLOVEBOX_INVALID,
+                         "a cell's code, variables and function names must be UTF-8");
     if (run->request.error)
         return error_set(error, GLOVEBOX_FAILED, "out of memory");
     if (isnan(cell->timeout) || isnan(cell->cpu_time))
@@ -158,8 +159,8 @@ void glovebox_context_release(glovebox_context *context)
     context_let_go(context);
 }
 
-int glovebox_context_open(const char *sandbox, const char *name, const char *folder, glovebox_context **context,
-                          glovebox_error *error)
+int glovebox_context_open(const char *sandbox, const char *name, const char *folder,
+                          glovebox_context **context, glovebox_error *error)
 {
     glovebox_context *made = *context = calloc(1, sizeof *made);
     if (!made)

@@ -50,11 +50,16 @@ void cell_ended(glovebox_context *context)
     context_arm(context, NEVER, UINT64_MAX);
     char message[160] = "";
     if (run->stop == STOP_TIMEOUT && run->signalled) {
-        snprintf(message, sizeof message, "the cell was interrupted at its %gs time limit; its variables are kept",
+        snprintf(message, sizeof message,
+                 "the cell was interrupted at its %gs time limit; its variables are kept",
                  in_seconds(run->limits.timeout));
         cell_conclude(context, "timeout", message, false);
     } else {
-        cell_conclude(context, !run->failed ? "ok" : run->signalled ? "interrupted" : "error", message, false);
+        cell_conclude(context,
+                      !run->failed     ? "ok"
+                      : run->signalled ? "interrupted"
+                                       : "error",
+                      message, false);
     }
 }
 
@@ -123,7 +128,7 @@ void runner_ended(glovebox_context *context)
 void runner_parted(glovebox_context *context)
 {
     conclude_with_error(context, "paused", "SandboxPaused",
-                        "the sandbox was paused, or the context taken over, before the cell had ended", false);
+                        "the sandbox was paused, or the context taken over, before the cell had ended",
+                        false);
     context_let_go(context);
 }
-

@@ -36,8 +36,8 @@ static inline void frames_give(struct frames *frames, const char *data, size_t s
     frames->left = size;
 }
 
-/* The bytes last until the next call. A message is a JSON object of the right shape for its kind, in printable
- * ASCII and with a NUL after it. */
+/* The bytes last until the next call. A message is a JSON object of the right shape for its kind, in
+ * printable ASCII and with a NUL after it. */
 enum frame_kind frames_next(struct frames *frames, const char **data, size_t *size);
 
 void frames_free(struct frames *frames);

@@ -130,4 +130,3 @@ int glovebox_context_next(glovebox_context *context, int milliseconds, const voi
     }
     return take_ending(context, data, size);
 }
-

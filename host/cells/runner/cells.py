@@ -40,7 +40,9 @@ def describe(error: BaseException) -> dict[str, str]:
     pending = [summary]
     for part in pending:
         part.stack[:] = [frame for frame in part.stack if not is_ours(frame.filename)]
-        pending += filter(None, [part.__cause__, part.__context__, *(getattr(part, "exceptions", None) or [])])
+        pending += filter(
+            None, [part.__cause__, part.__context__, *(getattr(part, "exceptions", None) or [])]
+        )
     return {"name": type(error).__name__, "value": str(summary), "traceback": "".join(summary.format())}
 
 
@@ -57,7 +59,9 @@ class Runner:
 
         sys.modules["__main__"], sys.argv = self.module, [""]
         magic = magics.Magics(self.namespace, self.evaluate)
-        vars(builtins).update({"display": self.display, "host": self.host, "input": refuse_input, magics.ENTRY: magic})
+        vars(builtins).update(
+            {"display": self.display, "host": self.host, "input": refuse_input, magics.ENTRY: magic}
+        )
 
     def interrupt(self, _number: int, _frame: object) -> None:
         if self.interruptible:
@@ -88,7 +92,9 @@ class Runner:
     def evaluate(self, code: str) -> object:
         """Gives the value of a last line that is an expression, unless a semicolon ends it."""
         self.sources += 1
-        filename = f"<cell {self.count}>" if self.sources == 1 else f"<cell {self.count}, part {self.sources}>"
+        filename = (
+            f"<cell {self.count}>" if self.sources == 1 else f"<cell {self.count}, part {self.sources}>"
+        )
         code = code.removeprefix("\ufeff").replace("\r\n", "\n")
         lines = [f"{line}\n" for line in code.split("\n")]
         linecache.cache[filename] = (len(code), None, lines, filename)

@@ -68,7 +68,9 @@ class Host:
                 raise RuntimeError(f"{name} is a host function, which can be called only while a cell runs")
             self._calls += 1
             try:
-                self._wire.send(CALL, {"call": self._calls, "name": name, "args": arguments, "kwargs": keywords})
+                self._wire.send(
+                    CALL, {"call": self._calls, "name": name, "args": arguments, "kwargs": keywords}
+                )
             except (TypeError, ValueError) as error:
                 raise TypeError(f"the host function {name} takes only JSON values: {error}") from None
             answer = self._wire.receive_answer(self._calls)
