@@ -193,7 +193,8 @@ int view_add_file(struct view *view, const char *guest_path, const void *data, s
         return -errno;
     for (size_t done = 0; done < size;)
         done += (size_t)TRY((int)host_result(write(fd, (const char *)data + done, size - done)));
-    if (fchmod(fd, mode & ACCESSPERMS) ||
+    /* A restore takes a file with another date for a changed one. */
+    if (fchmod(fd, mode & ACCESSPERMS) || futimens(fd, (struct timespec[2]){0}) ||
         fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL))
         return -errno;
     return add(view, guest_path, NODE_FILE, flags, &fd, NULL);
