@@ -73,9 +73,13 @@ static long read_all(struct sniffer *sniffer, const char *data, size_t size)
     size_t cleared = 0;
     for (size_t at = 0; at < size;) {
         bool was_holding = scan->holding;
-        at += TRY(scan->protocol == SCAN_OPENING ? read_opening(sniffer, data + at, size - at)
-                                                 : read_known(sniffer, data + at, size - at));
         size_t waiting = at - cleared + (cleared ? 0 : sniffer->held.size);
+        /* A step ends at the bound, so that what is judged never depends on how the bytes were split. */
+        size_t step = MIN(size - at, SCAN_HOLD_MAX + 1 - waiting);
+        step = (size_t)TRY(scan->protocol == SCAN_OPENING ? read_opening(sniffer, data + at, step)
+                                                          : read_known(sniffer, data + at, step));
+        at += step;
+        waiting += step;
         if ((was_holding || scan->holding) && waiting > SCAN_HOLD_MAX)
             return scan_refuse(scan, scan->protocol == SCAN_TLS ? "an oversized TLS handshake message"
                                                                 : "an oversized HTTP request head");

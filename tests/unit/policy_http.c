@@ -1,5 +1,6 @@
 /* The name check on HTTP, and on protocols that are neither HTTP nor TLS. */
 #include "base/scope.h"
+#include "host/policy/sniff/scan.h"
 #include "tests/support/test.h"
 #include "tests/unit/support/traffic.h"
 
@@ -113,6 +114,15 @@ TEST(a_request_cannot_hide_behind_its_size)
         int size = OK(asprintf(&text, "%s%0*d%s", cases[index][0], 128 * 1024, 0, cases[index][1]));
         traffic_denied(text, size, SNIFF_DENIED_HTTP, cases[index][2]);
     }
+}
+END_TEST
+
+TEST(a_line_that_ends_past_the_bound_is_not_judged)
+{
+    AUTO_FREE char *text = NULL;
+    int size =
+        OK(asprintf(&text, "GET / HTTP/1.1\r\nX: %0*d\r\nHost: evil.test\r\n\r\n", SCAN_HOLD_MAX - 25, 0));
+    traffic_denied(text, size, SNIFF_DENIED_HTTP, "oversized");
 }
 END_TEST
 
