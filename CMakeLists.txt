@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(glovebox VERSION 0.1.0 LANGUAGES C ASM)
 
 option(GLOVEBOX_TESTS "Build the tests and the benchmark's programs" ON)
+option(GLOVEBOX_WERROR "Treat warnings as errors" ON)
 option(GLOVEBOX_SANITIZE "Build only the unit tests, with ASan and UBSan" OFF)
 option(GLOVEBOX_FUZZ "Build only the fuzz targets, with clang's libFuzzer, ASan and UBSan" OFF)
 
@@ -17,7 +18,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE GLOVEBOX_VERSION="${PROJECT_VERSION}")
 add_compile_options(
-  -Wall -Wextra -Werror -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter
+  -Wall -Wextra $<$<BOOL:${GLOVEBOX_WERROR}>:-Werror> -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter
   -fPIE -fstack-protector-strong -fstack-clash-protection -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack)
 if(GLOVEBOX_FUZZ)
@@ -46,15 +47,7 @@ elseif(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
   endif()
 endif()
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
-pkg_check_modules(CARES REQUIRED libcares)
-# Where there is a static one, a run with no network has one library less to load.
-find_library(CARES_LIBRARY NAMES libcares.a cares HINTS ${CARES_LIBRARY_DIRS} REQUIRED)
-pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
-pkg_check_modules(UNWIND REQUIRED libunwind-generic)
-pkg_check_modules(XXHASH REQUIRED libxxhash)
-pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
+include(install/libraries.cmake)
 
 # One library for each folder, linked to the folders below it. A main.c belongs to a program instead.
 function(folder_library folder)
@@ -132,6 +125,7 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/host/cli/main.c AND NOT GLOVEBOX_SANITIZE)
   set(helpers glovebox-sentry glovebox-keeper glovebox-broker glovebox-connector)
   add_dependencies(glovebox ${helpers})
   include(install/install.cmake)
+  include(install/wheel.cmake)
 endif()
 
 if(GLOVEBOX_TESTS)

@@ -156,6 +156,9 @@ void sentry_explain_end(int wait_status, struct problem *problem)
 {
     if (WIFSIGNALED(wait_status))
         problem_with_status(problem, STATUS_FAILED, "the sentry died: %s", strsignal(WTERMSIG(wait_status)));
+    else if (WEXITSTATUS(wait_status) == LOADER_FAILED)
+        problem_with_status(problem, STATUS_FAILED,
+                            "the sentry cannot load its libraries; install the Debian package libunwind8");
     else
         problem_with_status(problem, STATUS_FAILED, "the sentry ended early, with status %d",
                             WEXITSTATUS(wait_status));

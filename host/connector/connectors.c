@@ -47,6 +47,36 @@ static int copy_route(struct route_flags *flags, const struct connector_route *r
     return fits ? 0 : PROBLEM(problem, "--resolve, --dns or --proxy is too long to use with --connectors");
 }
 
+/* The process has the channel, /dev/null as its standard streams, and nothing else of ours. */
+static int spawn(const char *program, int channel, pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    TRY(-posix_spawn_file_actions_init(&actions));
+    int error = posix_spawn_file_actions_adddup2(&actions, channel, CONNECTOR_CHANNEL);
+    for (int fd = 0; fd < CONNECTOR_CHANNEL && !error; fd++)
+        error = posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+    if (!error)
+        error = posix_spawn_file_actions_addclosefrom_np(&actions, CONNECTOR_CHANNEL + 1);
+    if (!error)
+        error =
+            posix_spawn(pid, program, &actions, NULL, (char *[]){CONNECTOR_PROGRAM, NULL}, (char *[]){NULL});
+    posix_spawn_file_actions_destroy(&actions);
+    return -error;
+}
+
+/* Loading libcurl is slow, so the program is tried only when the library is not in its usual place. */
+static bool lacks_curl(const char *program)
+{
+    if (!access("/usr/lib/x86_64-linux-gnu/libcurl.so.4", R_OK))
+        return false;
+    AUTO_FD nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    pid_t pid = 0;
+    int status = 0;
+    if (nothing >= 0 && !spawn(program, nothing, &pid))
+        TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    return WIFEXITED(status) && WEXITSTATUS(status) == LOADER_FAILED;
+}
+
 static int prepare(struct connectors *connectors, const char *path, const struct connector_route *route,
                    struct problem *problem)
 {
@@ -54,6 +84,8 @@ static int prepare(struct connectors *connectors, const char *path, const struct
     connectors->program = own_program(CONNECTOR_PROGRAM);
     if (!path_is_program(connectors->program.text))
         return PROBLEM(problem, "cannot find " CONNECTOR_PROGRAM " beside this program");
+    if (lacks_curl(connectors->program.text))
+        return PROBLEM(problem, "connectors need libcurl; install the Debian package libcurl4");
     return copy_route(&connectors->route, route, problem);
 }
 
@@ -140,23 +172,6 @@ static long find(const struct connectors *connectors, const char *name)
 bool connectors_serve(const struct connectors *connectors, const char *name, uint16_t port)
 {
     return (port == 0 || port == 80) && find(connectors, name) >= 0;
-}
-
-/* The process has the channel, /dev/null as its standard streams, and nothing else of ours. */
-static int spawn(const char *program, int channel, pid_t *pid)
-{
-    posix_spawn_file_actions_t actions;
-    TRY(-posix_spawn_file_actions_init(&actions));
-    int error = posix_spawn_file_actions_adddup2(&actions, channel, CONNECTOR_CHANNEL);
-    for (int fd = 0; fd < CONNECTOR_CHANNEL && !error; fd++)
-        error = posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
-    if (!error)
-        error = posix_spawn_file_actions_addclosefrom_np(&actions, CONNECTOR_CHANNEL + 1);
-    if (!error)
-        error =
-            posix_spawn(pid, program, &actions, NULL, (char *[]){CONNECTOR_PROGRAM, NULL}, (char *[]){NULL});
-    posix_spawn_file_actions_destroy(&actions);
-    return -error;
 }
 
 static int start_worker(struct connectors *connectors, size_t index)

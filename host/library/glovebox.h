@@ -200,7 +200,7 @@ int glovebox_template_build(const char *name, const char *imports, const char *s
                             const char *requirements, const glovebox_options *options, glovebox_error *error);
 int glovebox_template_remove(const char *name, glovebox_error *error);
 
-/* [{"name", "python", "imports", "setup", "requirements", "builds", "stored_bytes", "built"}] */
+/* [{"name", "folder", "python", "imports", "setup", "requirements", "builds", "stored_bytes", "built"}] */
 int glovebox_template_list(char **json, glovebox_error *error);
 
 /* The command line */
@@ -316,8 +316,8 @@ typedef struct glovebox_copy {
 /* What `glovebox cp` does. They block, and give 0, 1 if something stayed behind, or a failure. */
 int glovebox_copy_in(const char *sandbox, const glovebox_copy *copy, glovebox_error *error);
 int glovebox_copy_out(const char *sandbox, const glovebox_copy *copy, glovebox_error *error);
-/* Cells, as in a notebook. A context is a Python in a lasting sandbox whose variables carry over from one cell to
- * the next, and through pauses and forks. It starts with its first cell. */
+/* Cells, as in a notebook. A context is a Python in a lasting sandbox whose variables carry over from one
+ * cell to the next, and through pauses and forks. It starts with its first cell. */
 
 typedef struct glovebox_context glovebox_context;
 
@@ -326,8 +326,8 @@ typedef struct glovebox_context glovebox_context;
 
 /* It does nothing in the sandbox yet. `name` may be NULL for the default, and `folder`, where a new context
  * starts, for the sandbox's working folder. */
-int glovebox_context_open(const char *sandbox, const char *name, const char *folder, glovebox_context **context,
-                          glovebox_error *error);
+int glovebox_context_open(const char *sandbox, const char *name, const char *folder,
+                          glovebox_context **context, glovebox_error *error);
 
 /* Releases it first. The context itself lives on. Accepts NULL. */
 void glovebox_context_free(glovebox_context *context);
@@ -349,16 +349,16 @@ int glovebox_context_run(glovebox_context *context, const glovebox_cell *cell, g
 /* Lets go of it until the next cell. One that is running is interrupted and abandoned. */
 void glovebox_context_release(glovebox_context *context);
 
-/* All but the bytes are a JSON object, with a NUL after it. docs/library.md has their members. The guest chooses
- * the contents of all but the last; the library bounds them and checks their shape. */
+/* All but the bytes are a JSON object, with a NUL after it. docs/library.md has their members. The guest
+ * chooses the contents of all but the last; the library bounds them and checks their shape. */
 enum glovebox_cell_event {
     GLOVEBOX_CELL_NOTHING, /* for now: wait until the descriptor is readable */
     GLOVEBOX_CELL_STDOUT,  /* bytes */
     GLOVEBOX_CELL_STDERR,  /* bytes */
     GLOVEBOX_CELL_RESULT,  /* a value or a figure, in each format that it has */
-    GLOVEBOX_CELL_CALL,    /* the cell waits for glovebox_context_answer; check the name against your own list */
-    GLOVEBOX_CELL_ERROR,   /* an exception, or the loss of the context */
-    GLOVEBOX_CELL_ENDED,   /* the last event, which repeats until the next cell starts */
+    GLOVEBOX_CELL_CALL, /* the cell waits for glovebox_context_answer; check the name against your own list */
+    GLOVEBOX_CELL_ERROR, /* an exception, or the loss of the context */
+    GLOVEBOX_CELL_ENDED, /* the last event, which repeats until the next cell starts */
 };
 
 /* As for a command. Wait on it only while a cell runs. */

@@ -32,6 +32,7 @@ static void describe(void *context, const struct template_summary *summary)
     struct listing *listing = context;
     cJSON *item = json_append_object(listing->array);
     listing->whole &= json_add_text(item, "name", summary->name) &&
+                      json_add_text(item, "folder", summary->folder) &&
                       (!summary->damage[0] || json_add_text(item, "error", summary->damage)) &&
                       json_add_text_or_null(item, "python", summary->python) &&
                       json_add_text(item, "imports", summary->imports) &&

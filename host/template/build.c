@@ -95,7 +95,7 @@ static int run_steps(const struct builder *builder)
         step.input = NULL;
     }
     bool setup = recipe_has(recipe, SETUP_FILE);
-    if (!strcmp(recipe->imports, BUILT_IN_IMPORTS))
+    if (!strcmp(recipe->imports, DATA_IMPORTS))
         progress_say(builder->progress, "loading whichever of numpy, pandas and matplotlib are installed");
     else if (recipe->imports[0])
         progress_say(builder->progress, "importing %s", recipe->imports);

@@ -78,9 +78,9 @@ static int publish(struct draft *draft, const char *name)
 static int describe(struct recipe *recipe, const struct template_recipe *wish, const struct key *key,
                     bool names_python)
 {
-    bool built_in = !strcmp(recipe->name, BUILT_IN_TEMPLATE);
-    recipe->imports = strdup(wish->imports ? wish->imports : built_in ? BUILT_IN_IMPORTS : "");
-    /* The built-in template goes on following PATH. */
+    const char *built_in = built_in_imports(recipe->name);
+    recipe->imports = strdup(wish->imports ? wish->imports : built_in ? built_in : "");
+    /* A built-in template goes on following PATH. */
     bool pinned = names_python || !built_in;
     recipe->python = pinned ? strdup(key->python.program.text) : NULL;
     return recipe->imports && (recipe->python || !pinned) ? recipe_write(recipe) : -ENOMEM;
@@ -117,7 +117,7 @@ int template_remove(const char *name, struct problem *problem)
 {
     TRY(store_check_name("template", name, problem));
     AUTO_FD templates = TRY(templates_open(NULL, problem));
-    if (faccessat(templates, name, F_OK, 0) && strcmp(name, BUILT_IN_TEMPLATE) != 0)
+    if (faccessat(templates, name, F_OK, 0) && !built_in_imports(name))
         return FAILURE(problem, -ENOENT, "there is no template %s", name);
     AUTO_LOCK lock = TRY(template_lock(name, NULL, problem));
     int result = store_remove_folder(templates, name, true);
@@ -146,8 +146,10 @@ int template_list(void (*each)(void *context, const struct template_summary *sum
     AUTO_FD templates = TRY(templates_open(NULL, problem));
     CLEANUP(strings_free) struct strings names = {0};
     int result = store_list(templates, &names);
-    if (result >= 0 && faccessat(templates, BUILT_IN_TEMPLATE, F_OK, 0))
-        result = strings_add(&names, BUILT_IN_TEMPLATE);
+    static const char *const built_in[] = {DATA_TEMPLATE, PLAIN_TEMPLATE};
+    for (size_t i = 0; i < COUNT_OF(built_in); i++)
+        if (result >= 0 && faccessat(templates, built_in[i], F_OK, 0))
+            result = strings_add(&names, "%s", built_in[i]);
     if (result < 0)
         return FAILURE(problem, result, "cannot list the templates: %s", strerror(-result));
     strings_sort(&names);
@@ -159,6 +161,7 @@ int template_list(void (*each)(void *context, const struct template_summary *sum
         struct template_summary summary = {.name = recipe.name,
                                            .python = recipe.python ? recipe.python : "",
                                            .imports = recipe.imports ? recipe.imports : "",
+                                           .folder = recipe.path.text,
                                            .damage = damage.message,
                                            .has_setup = recipe_has(&recipe, SETUP_FILE),
                                            .has_requirements = recipe_has(&recipe, REQUIREMENTS_FILE)};

@@ -53,6 +53,13 @@ static int parse(struct recipe *recipe, const char *text)
     return copy_text(json, "imports", &recipe->imports);
 }
 
+const char *built_in_imports(const char *name)
+{
+    if (!strcmp(name, DATA_TEMPLATE))
+        return DATA_IMPORTS;
+    return strcmp(name, PLAIN_TEMPLATE) ? NULL : "";
+}
+
 int recipe_read(struct recipe *recipe, const char *name, struct problem *problem)
 {
     *recipe = (struct recipe){.name = name, .folder = -1};
@@ -63,8 +70,8 @@ int recipe_read(struct recipe *recipe, const char *name, struct problem *problem
     recipe->folder = openat(templates, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     AUTO_FREE char *text = NULL;
     int result = recipe->folder < 0 ? -errno : store_read(recipe->folder, RECIPE_FILE, &text);
-    if (result == -ENOENT && !strcmp(name, BUILT_IN_TEMPLATE))
-        return (recipe->imports = strdup(BUILT_IN_IMPORTS)) ? 0 : OUT_OF_MEMORY(problem);
+    if (result == -ENOENT && built_in_imports(name))
+        return (recipe->imports = strdup(built_in_imports(name))) ? 0 : OUT_OF_MEMORY(problem);
     if (result == -ENOENT)
         return FAILURE(problem, result, "there is no template %s; make it with glovebox template build",
                        name);

@@ -9,16 +9,19 @@
 #define REQUIREMENTS_FILE "requirements.txt"
 
 /* A name that ends in "?" is passed over if it is not installed. */
-#define BUILT_IN_IMPORTS "numpy?,pandas?,matplotlib.pyplot?"
+#define DATA_IMPORTS "numpy?,pandas?,matplotlib.pyplot?"
 
 struct recipe {
     const char *name; /* borrowed */
-    int folder;       /* or -1, for the built-in template before its first build */
+    int folder;       /* or -1, for a built-in template before its first build */
     struct path path; /* of the folder */
     char *python;     /* or NULL, for the usual one */
     char *imports;
     struct strings options; /* for the sandbox in which it is built, as words of the command line */
 };
+
+/* NULL if no template of that name is built in. */
+const char *built_in_imports(const char *name);
 
 /* Call recipe_free afterwards, even after a failure. -ENOENT if there is no such template. */
 int recipe_read(struct recipe *recipe, const char *name, struct problem *problem);

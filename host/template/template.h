@@ -11,8 +11,10 @@
 
 #include <time.h>
 
-/* It needs no recipe: it has whichever of numpy, pandas and matplotlib the interpreter has. */
-#define BUILT_IN_TEMPLATE "data"
+/* These need no recipe. The first has whichever of numpy, pandas and matplotlib the interpreter has, and the
+ * second imports nothing. */
+#define DATA_TEMPLATE "data"
+#define PLAIN_TEMPLATE "plain"
 
 /* Where a build says what it is doing, and shows the output of a step that failed. NULL is silence. */
 struct template_progress {
@@ -34,6 +36,7 @@ int template_remove(const char *name, struct problem *problem);
 
 struct template_summary {
     const char *name, *python, *imports; /* the last two may be empty */
+    const char *folder;                  /* in the store; a built-in one may not be there yet */
     const char *damage;                  /* why its recipe cannot be read, or empty */
     bool has_setup, has_requirements;
     size_t builds;

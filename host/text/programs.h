@@ -3,6 +3,9 @@
 
 #include "host/text/path.h"
 
+/* The exit status of a program that lacks a shared library. */
+enum { LOADER_FAILED = 127 };
+
 /* Looks from the file that holds this code, be it a program or the shared library: beside it, as in the build
  * folder and in a wheel, and then in the libexec/glovebox of its installation. Empty if it is not found. */
 struct path own_program(const char *name);

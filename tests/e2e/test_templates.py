@@ -225,7 +225,7 @@ def test_a_failed_build_says_why_and_leaves_the_old_template(glovebox, options, 
 
 
 def test_templates_are_listed_replaced_and_removed(glovebox):
-    assert {name: row["builds"] for name, row in listing(glovebox).items()} == {"data": 0}
+    assert {name: row["builds"] for name, row in listing(glovebox).items()} == {"data": 0, "plain": 0}
     for module in ("csv", "decimal"):
         build(glovebox, "t", "--import", module).ok()
     code = "import sys; print('csv' in sys.modules, 'decimal' in sys.modules)"
