@@ -1,4 +1,4 @@
-"""The `glovebox` and `internet` fixtures. See harness.py and servers.py for what they offer."""
+"""The `glovebox` and `internet` fixtures. harness.py, servers.py and sdk.py say what these and more offer."""
 
 import os
 import tempfile
@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, Glovebox, ordinary_identity, stage_programs
 from namespaces import Unavailable, make_namespaces
+from sdk import box, home, shared_box, shared_home  # noqa: F401
 from servers import Internet, make_certificates
 
 

@@ -1,0 +1,46 @@
+"""Runs untrusted Python on a kernel of its own. docs/python.md is the guide.
+
+print(glovebox.run("print(6 * 7)").stdout)
+"""
+
+from glovebox.errors import (
+    AlreadyExistsException,
+    DamagedException,
+    FileNotFoundException,
+    InvalidArgumentException,
+    NotEnoughSpaceException,
+    NotFoundException,
+    SandboxException,
+    SandboxNotFoundException,
+    SandboxNotRunningException,
+    SandboxWarning,
+    ServiceBusyException,
+    TemplateException,
+    TemplateNotFoundException,
+    TimeoutException,
+)
+from glovebox.running import Job, RunResult, run, run_async
+from glovebox.sandbox import AsyncSandbox, Sandbox
+
+__all__ = [
+    "AlreadyExistsException",
+    "AsyncSandbox",
+    "DamagedException",
+    "FileNotFoundException",
+    "InvalidArgumentException",
+    "Job",
+    "NotEnoughSpaceException",
+    "NotFoundException",
+    "RunResult",
+    "Sandbox",
+    "SandboxException",
+    "SandboxNotFoundException",
+    "SandboxNotRunningException",
+    "SandboxWarning",
+    "ServiceBusyException",
+    "TemplateException",
+    "TemplateNotFoundException",
+    "TimeoutException",
+    "run",
+    "run_async",
+]

@@ -1,0 +1,27 @@
+"""Gives the library the caller's bytes where they lie. ctypes alone would copy those that are read-only."""
+
+from __future__ import annotations
+
+import ctypes
+
+# A private view of the interpreter's functions, whose signatures nobody else can change.
+_python = ctypes.PyDLL(None, handle=ctypes.pythonapi._handle)
+_python.PyObject_GetBuffer.argtypes = (ctypes.py_object, ctypes.c_void_p, ctypes.c_int)
+_python.PyBuffer_Release.argtypes = (ctypes.c_void_p,)
+_python.PyBuffer_Release.restype = None
+
+_Buffer = ctypes.c_size_t * 11  # a Py_buffer, which starts with the address
+
+
+class Pinned:
+    """`with Pinned(data) as address:`"""
+
+    def __init__(self, data: bytes | memoryview) -> None:
+        self._data, self._buffer = data, _Buffer()
+
+    def __enter__(self) -> int:
+        _python.PyObject_GetBuffer(self._data, self._buffer, 0)
+        return int(self._buffer[0])
+
+    def __exit__(self, *exception: object) -> None:
+        _python.PyBuffer_Release(self._buffer)

@@ -1,0 +1,163 @@
+"""Turns keywords into the library's options, by its own table of them."""
+
+from __future__ import annotations
+
+import functools
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypedDict, Union
+
+from glovebox.errors import InvalidArgumentException
+from glovebox.library import Handle, call, encode, lib, take_json
+
+PathName = Union[str, "os.PathLike[str]"]
+Size = Union[int, str]  # bytes, or as "512M"
+Time = Union[float, str, None]  # seconds, or as "5m"; None is no limit
+Several = Union[PathName, Sequence[PathName], Mapping[Any, Any]]
+
+ALIASES = {"envs": "env", "in_": "in"}
+
+
+class LimitOptions(TypedDict, total=False):
+    cpu_time: Time
+    max_output: Size
+    max_files: Size
+    in_: Several
+    env: Mapping[str, str] | Sequence[str]
+
+
+class ReportOptions(TypedDict, total=False):
+    out: PathName
+    report: PathName
+    trace: PathName
+    summary: bool
+
+
+class MachineOptions(LimitOptions, total=False):
+    python: PathName
+    mount: Several
+    cwd: PathName
+    memory: Size
+    cpus: int
+    pids: int
+    allow: str | Sequence[str]
+    policy: PathName | Mapping[str, Any]
+    resolve: str | Sequence[str] | Mapping[str, str]
+    dns: str
+    proxy: str
+    connectors: PathName
+    publish: int | str | Sequence[int | str] | Mapping[int, int]
+    max_connections: int
+    max_sent: Size
+    platform: str
+
+
+class CreateOptions(MachineOptions, total=False):
+    command_timeout: Time
+    lifetime: Time
+    idle: Time
+
+
+class CommandOptions(LimitOptions, ReportOptions, total=False):
+    pass
+
+
+class RunOptions(MachineOptions, ReportOptions, total=False):
+    template: str | None
+    sandbox: str
+    timeout: Time
+    envs: Mapping[str, str]
+
+
+@functools.cache
+def table() -> dict[str, dict[str, Any]]:
+    return {row["name"].replace("-", "_"): row for row in take_json(lib().glovebox_describe_options())}
+
+
+def wrong_type(what: str, wanted: str, value: object) -> InvalidArgumentException:
+    return InvalidArgumentException(f"{what} must be {wanted}, not {type(value).__name__}")
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> InvalidArgumentException:
+    import difflib
+
+    close = difflib.get_close_matches(name, list(known), 1)
+    return InvalidArgumentException(f"unknown {what} {name!r}" + (f"; try {close[0]!r}" if close else ""))
+
+
+def seconds(value: object, what: str) -> float | None:
+    """A number of seconds. As in E2B, 0 is no limit, which this gives as None."""
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, (int, float)):
+        raise wrong_type(what, "a number of seconds", value)
+    if not value >= 0:
+        raise InvalidArgumentException(f"{what} must be 0 or more seconds, not {value}")
+    return float(value) if 0 < value < math.inf else None
+
+
+def _word(keyword: str, shape: str, value: object) -> bytes:
+    if shape == "TIME" and (value is None or value == math.inf):
+        return b"none"
+    if shape in ("TIME", "SIZE", "N", "[HOST:]GUEST") and not isinstance(value, str):
+        if shape == "TIME" and hasattr(value, "total_seconds"):
+            value = value.total_seconds()
+        if isinstance(value, bool) or not hasattr(value, "__float__"):
+            raise wrong_type(keyword, "a number or a str", value)
+        return f"{float(value):.9f}".rstrip("0").rstrip(".").encode()
+    return encode(value, keyword)
+
+
+def _pair(keyword: str, shape: str, key: object, value: object) -> bytes:
+    left, right = _word(f"a key of {keyword}", shape, key), _word(f"{keyword}[{key!r}]", shape, value)
+    if "=" not in shape:
+        return left + b":" + right
+    if b"=" in left or not left:
+        raise InvalidArgumentException(f"a key of {keyword} must not be empty or hold '=', as {key!r} does")
+    return left + b"=" + right
+
+
+def words(keyword: str, shape: str, value: object) -> list[bytes]:
+    """For an option that repeats: one value, several, or a mapping of pairs."""
+    if isinstance(value, Mapping) and shape != "RULE":
+        return [_pair(keyword, shape, *pair) for pair in value.items()]
+    several = value if isinstance(value, (list, tuple, set, frozenset)) else [value]
+    return [_word(keyword, shape, each) for each in several]
+
+
+class Options(Handle):
+    """`scope` is "one_shot", "create" or "command". None leaves an option unset, but lifts a time limit."""
+
+    def __init__(self, scope: str, keywords: Mapping[str, object]) -> None:
+        super().__init__("options")
+        self._as_parameter_.value = lib().glovebox_options_new()
+        if not self.usable:
+            raise MemoryError
+        for keyword, value in keywords.items():
+            self._add(scope, keyword, value)
+
+    def set(self, name: str, value: bytes | None = None) -> None:
+        call("options_set", self, name.encode(), value)
+
+    def _add(self, scope: str, keyword: str, value: object) -> None:
+        row = table().get(ALIASES.get(keyword, keyword))
+        if not row:
+            raise unknown("keyword", keyword, [*(name for name in table() if table()[name][scope]), *ALIASES])
+        name, shape = row["name"], row["value"]
+        if value is None and shape != "TIME":
+            return
+        if not row[scope]:
+            place = "Sandbox.create" if row["create"] else "a run or a command"
+            raise InvalidArgumentException(f"{keyword} does not apply here; give it to {place}")
+        if not shape:
+            if not isinstance(value, bool):
+                raise wrong_type(keyword, "True or False", value)
+            if value:
+                self.set(name)
+            return
+        for word in words(keyword, shape, value) if row["repeats"] else [_word(keyword, shape, value)]:
+            try:
+                self.set(name, word)
+            except InvalidArgumentException as error:
+                raise InvalidArgumentException(str(error).replace(f"--{name}", keyword, 1)) from None
