@@ -87,6 +87,14 @@ void space_destroy(struct space *space)
 {
 }
 
+void space_set_account(struct space *space, uint64_t account)
+{
+}
+
+void space_signal(struct space *space, int number)
+{
+}
+
 guest_addr platform_address_limit(const struct platform *platform)
 {
     return host.limit;

@@ -120,8 +120,8 @@ END_TEST
 TEST(a_line_that_ends_past_the_bound_is_not_judged)
 {
     AUTO_FREE char *text = NULL;
-    int size =
-        OK(asprintf(&text, "GET / HTTP/1.1\r\nX: %0*d\r\nHost: evil.test\r\n\r\n", SCAN_HOLD_MAX - 25, 0));
+    int size = OK(
+        asprintf(&text, "GET / HTTP/1.1\r\nX: %0*d\r\nHost: evil.test\r\n\r\n", (int)SCAN_HOLD_MAX - 25, 0));
     traffic_denied(text, size, SNIFF_DENIED_HTTP, "oversized");
 }
 END_TEST
