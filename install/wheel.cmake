@@ -3,6 +3,7 @@
 # pip chooses where scripts and packages go, so no fixed path leads from one to the other. The command and the
 # library therefore each have their own copy of the helpers, in a place that host/text/programs.c knows.
 set(wheel COMPONENT wheel EXCLUDE_FROM_ALL)
+set(wheel_library glovebox/lib)
 if(SKBUILD)
   set(wheel_scripts ${SKBUILD_SCRIPTS_DIR})
   set(wheel_helpers ${SKBUILD_DATA_DIR}/${helpers_folder})
@@ -13,15 +14,15 @@ endif()
 
 install(TARGETS glovebox DESTINATION ${wheel_scripts} ${wheel})
 install(TARGETS ${helpers} DESTINATION ${wheel_helpers} ${wheel})
-install(TARGETS ${helpers} DESTINATION glovebox ${wheel})
+install(TARGETS ${helpers} DESTINATION ${wheel_library} ${wheel})
 if(NOT SKBUILD)
-  install(FILES $<TARGET_FILE:glovebox_shared> DESTINATION glovebox RENAME libglovebox.so.0 ${wheel})
+  install(FILES $<TARGET_FILE:glovebox_shared> DESTINATION ${wheel_library} RENAME libglovebox.so.0 ${wheel})
   return()
 endif()
 
 # A wheel cannot hold the links of a versioned library.
 set_property(TARGET glovebox_shared PROPERTY VERSION)
-install(TARGETS glovebox_shared LIBRARY DESTINATION glovebox ${wheel} NAMELINK_SKIP)
+install(TARGETS glovebox_shared LIBRARY DESTINATION ${wheel_library} ${wheel} NAMELINK_SKIP)
 
 # Without cJSON the command could not start, even to say what is missing, so it comes along.
 set_target_properties(glovebox PROPERTIES INSTALL_RPATH $ORIGIN/../${helpers_folder} BUILD_WITH_INSTALL_RPATH ON)
@@ -29,7 +30,7 @@ set_target_properties(glovebox_shared glovebox-keeper glovebox-broker glovebox-c
   INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
 list(GET CJSON_LINK_LIBRARIES 0 cjson)
 file(REAL_PATH ${cjson} cjson)
-foreach(folder glovebox ${wheel_helpers})
+foreach(folder ${wheel_library} ${wheel_helpers})
   install(FILES ${cjson} DESTINATION ${folder} RENAME libcjson.so.1 ${wheel})
 endforeach()
 

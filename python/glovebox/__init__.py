@@ -3,8 +3,10 @@
 print(glovebox.run("print(6 * 7)").stdout)
 """
 
+from glovebox.batch import imap, map
 from glovebox.errors import (
     AlreadyExistsException,
+    BatchException,
     DamagedException,
     FileNotFoundException,
     InvalidArgumentException,
@@ -25,6 +27,7 @@ from glovebox.sandbox import AsyncSandbox, Sandbox
 __all__ = [
     "AlreadyExistsException",
     "AsyncSandbox",
+    "BatchException",
     "DamagedException",
     "FileNotFoundException",
     "InvalidArgumentException",
@@ -41,6 +44,8 @@ __all__ = [
     "TemplateException",
     "TemplateNotFoundException",
     "TimeoutException",
+    "imap",
+    "map",
     "run",
     "run_async",
 ]

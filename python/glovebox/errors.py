@@ -2,6 +2,13 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from glovebox.running import RunResult
+
 
 class SandboxException(Exception):
     """Glovebox failed or was misused. `errno` is set when an operation on a file failed."""
@@ -55,6 +62,14 @@ class ServiceBusyException(SandboxException):
 
 class DamagedException(SandboxException):
     """What is stored does not pass its checks."""
+
+
+class BatchException(SandboxException):
+    """The inputs of `map` raised an exception, which is the cause. `results` are those of the jobs before."""
+
+    def __init__(self, message: str, results: Sequence[RunResult] = ()) -> None:
+        super().__init__(message)
+        self.results = list(results)
 
 
 class SandboxWarning(UserWarning):

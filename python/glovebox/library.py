@@ -113,7 +113,8 @@ def lib() -> ctypes.CDLL:
     try:
         loaded = ctypes.CDLL(library_path())
     except OSError as error:
-        raise errors.SandboxException(f"cannot load {FILE_NAME}: {error}") from None
+        advice = "on Debian or Ubuntu it needs the packages libc-ares2 and libcjson1"
+        raise errors.SandboxException(f"cannot load {FILE_NAME}: {error}; {advice}") from None
     for name, signature in _SIGNATURES.items():
         function = getattr(loaded, f"glovebox_{name}")
         function.restype, *argument_types = (_TYPES[letter] for letter in signature)
