@@ -15,6 +15,7 @@ runner_bundle:
     module figures
     module magics
     module host
+    module upkeep
     module cells
 runner_bundle_end:
 

@@ -2,6 +2,7 @@
 
 #include "host/cells/bundle.h"
 #include "host/library/error.h"
+#include "host/library/options.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -39,7 +40,7 @@ static void release_options(glovebox_options **options)
     glovebox_options_free(*options);
 }
 
-static int start_runner(const struct context_place *place, glovebox_command **runner, glovebox_error *error)
+static int join_or_start(const struct context_place *place, glovebox_command **runner, glovebox_error *error)
 {
     CLEANUP(release_options) glovebox_options *options = glovebox_options_new();
     if (!options)
@@ -47,6 +48,7 @@ static int start_runner(const struct context_place *place, glovebox_command **ru
     TRY(glovebox_options_set(options, "sandbox", place->sandbox, error));
     TRY(glovebox_options_set(options, "label", place->label, error));
     TRY(glovebox_options_set(options, "keep", NULL, error));
+    options->extras.join = true;
     if (place->folder)
         TRY(glovebox_options_set(options, "cwd", place->folder, error));
     char size[24];
@@ -55,13 +57,9 @@ static int start_runner(const struct context_place *place, glovebox_command **ru
                                   runner, error);
 }
 
-int context_connect(const struct context_place *place, glovebox_command **runner, bool *started,
-                    glovebox_error *error)
+int context_connect(const struct context_place *place, glovebox_command **runner, glovebox_error *error)
 {
-    int result = glovebox_command_attach(place->sandbox, 0, place->label, false, runner, error);
-    *started = result == GLOVEBOX_NOT_FOUND;
-    if (*started)
-        result = start_runner(place, runner, error);
+    int result = join_or_start(place, runner, error);
     if (result == GLOVEBOX_BUSY || result == GLOVEBOX_EXISTS)
         return error_set(error, GLOVEBOX_BUSY,
                          "the context %s of %s is in use, or the sandbox has too many commands",

@@ -3,8 +3,6 @@
 
 #include "host/library/glovebox.h"
 
-#include <stdbool.h>
-
 enum { CONTEXT_NAME_MAX = 48 };
 
 struct context_place {
@@ -17,6 +15,5 @@ int context_place_init(struct context_place *place, const char *sandbox, const c
                        glovebox_error *error);
 void context_place_free(struct context_place *place);
 
-/* With `*started` set, the runner is new, and waits for the bundle. */
-int context_connect(const struct context_place *place, glovebox_command **runner, bool *started,
-                    glovebox_error *error);
+/* A new runner waits for the bundle. */
+int context_connect(const struct context_place *place, glovebox_command **runner, glovebox_error *error);

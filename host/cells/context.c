@@ -27,9 +27,10 @@ void context_let_go(glovebox_context *context)
     outbox_free(&context->outbox);
 }
 
-void context_arm(glovebox_context *context, nanoseconds timeout, uint64_t output)
+/* The sentry keeps no time limit, which would kill an idle runner after a cell that nobody saw end. */
+void context_arm(glovebox_context *context, uint64_t output)
 {
-    glovebox_command_rearm(context->runner, in_seconds(timeout), in_seconds(context->run.limits.cpu_time),
+    glovebox_command_rearm(context->runner, GLOVEBOX_NO_LIMIT, in_seconds(context->run.limits.cpu_time),
                            output, NULL);
 }
 
@@ -37,7 +38,9 @@ int context_connect_runner(glovebox_context *context, glovebox_error *error)
 {
     if (context->runner)
         return 0;
-    TRY(context_connect(&context->place, &context->runner, &context->run.fresh, error));
+    TRY(context_connect(&context->place, &context->runner, error));
+    lasting_take_notices(context->runner, &context->run.notices);
+    context->run.fresh = !lasting_joined(context->runner);
     if (context->run.fresh)
         outbox_add(&context->outbox, runner_bundle, runner_bundle_size());
     if (epoll_ctl(context->poller, EPOLL_CTL_ADD, glovebox_command_fd(context->runner),
@@ -57,7 +60,7 @@ int context_send_cell(glovebox_context *context, glovebox_error *error)
         context_let_go(context);
         return error_set(error, GLOVEBOX_FAILED, "out of memory");
     }
-    context_arm(context, time_add(run->limits.timeout, 2 * GRACE), run->limits.output);
+    context_arm(context, run->limits.output);
     outbox_send(&context->outbox, context->runner);
     return 0;
 }
@@ -66,6 +69,7 @@ static void forget_cell(glovebox_context *context)
 {
     outbox_free(&context->run.request);
     free(context->run.earlier_loss);
+    strings_free(&context->run.notices);
     free(TAKE(context->error));
     free(TAKE(context->ending));
     context->run = (struct cell_run){0};
@@ -87,7 +91,7 @@ static void choose_limits(glovebox_context *context, const glovebox_cell *cell)
         limits->cpu_time = NEVER;
 }
 
-/* Drops what has come since the last cell, and lets go of a runner that was parted from. */
+/* Drops what has come since the last cell, and lets go of a runner that has ended or been parted from. */
 static void catch_up(glovebox_context *context)
 {
     enum { MOST_EVENTS = 256 };
@@ -95,7 +99,9 @@ static void catch_up(glovebox_context *context)
     int event = GLOVEBOX_STARTED;
     for (int i = 0; context->runner && event && event < GLOVEBOX_ENDED && i < MOST_EVENTS; i++)
         event = glovebox_command_next(context->runner, 0, NULL, NULL);
-    if (event == GLOVEBOX_DETACHED)
+    if (event == GLOVEBOX_ENDED)
+        runner_note_loss(context);
+    if (event >= GLOVEBOX_ENDED)
         context_let_go(context);
 }
 
@@ -108,7 +114,7 @@ int glovebox_context_run(glovebox_context *context, const glovebox_cell *cell, g
     uint64_t noise = (uint64_t)monotonic_now();
     (void)!getrandom(&noise, sizeof noise, 0);
     snprintf(run->id, sizeof run->id, "%016" PRIx64, noise);
-    outbox_add_cell(&run->request, run->id, cell);
+    outbox_add_cell(&run->request, run->id, context->place.sandbox, cell);
     if (run->request.error == -EILSEQ)
         return error_set(error, GLOVEBOX_INVALID,
                          "a cell's code, variables and function names must be UTF-8");
@@ -152,7 +158,8 @@ void glovebox_context_interrupt(glovebox_context *context)
 void glovebox_context_release(glovebox_context *context)
 {
     if (context->state == RUNNING) {
-        /* Nobody is left to kill it, so the sentry does if it goes on. */
+        /* If it goes on, the next cell waits behind it. */
+        context_arm(context, UINT64_MAX);
         glovebox_command_signal(context->runner, SIGINT, NULL);
         cell_conclude(context, "interrupted", "the cell was abandoned", false);
     }

@@ -1,11 +1,13 @@
 /* The ways in which a cell ends. */
 #include "host/cells/state.h"
+#include "host/text/json.h"
 
-#include <cJSON.h>
 #include <stdio.h>
 #include <string.h>
 
 #define VARIABLES_LOST "the context's variables are lost, and the sandbox's files are kept"
+
+enum { CAUSE_BYTES = 1600 };
 
 static char *print_object(cJSON *object)
 {
@@ -23,8 +25,9 @@ void cell_conclude(glovebox_context *context, const char *status, const char *me
     cJSON_AddStringToObject(ending, "message", message);
     cJSON_AddBoolToObject(ending, "variables_lost", lost);
     cJSON_AddBoolToObject(ending, "fresh", run->fresh);
-    if (run->earlier_loss)
+    if (run->earlier_loss && run->fresh)
         cJSON_AddStringToObject(ending, "earlier_loss", run->earlier_loss);
+    json_append_texts(cJSON_AddArrayToObject(ending, "notices"), &run->notices);
     context->ending = print_object(ending);
     context->state = CONCLUDED;
     context_set_timer(context, 0);
@@ -43,23 +46,21 @@ static void conclude_with_error(glovebox_context *context, const char *status, c
     cell_conclude(context, status, message, lost);
 }
 
-void cell_ended(glovebox_context *context)
+void cell_ended(glovebox_context *context, bool interrupted)
 {
     const struct cell_run *run = &context->run;
     /* What the cell left running goes on under a CPU limit alone. */
-    context_arm(context, NEVER, UINT64_MAX);
-    char message[160] = "";
-    if (run->stop == STOP_TIMEOUT && run->signalled) {
+    context_arm(context, UINT64_MAX);
+    if (!interrupted || !run->stop) {
+        cell_conclude(context, run->failed ? "error" : "ok", "", false);
+    } else if (run->stop == STOP_INTERRUPT) {
+        cell_conclude(context, "interrupted", "the cell was interrupted; its variables are kept", false);
+    } else {
+        char message[160];
         snprintf(message, sizeof message,
                  "the cell was interrupted at its %gs time limit; its variables are kept",
                  in_seconds(run->limits.timeout));
         cell_conclude(context, "timeout", message, false);
-    } else {
-        cell_conclude(context,
-                      !run->failed     ? "ok"
-                      : run->signalled ? "interrupted"
-                                       : "error",
-                      message, false);
     }
 }
 
@@ -72,6 +73,8 @@ static void describe_death(const glovebox_context *context, char *text, size_t c
     int status = glovebox_command_exit_status(context->runner);
     if (run->malformed)
         snprintf(text, capacity, "the cell wrote a malformed or oversized message, and was killed");
+    else if (run->killed && !run->begun && !run->fresh)
+        snprintf(text, capacity, "an earlier cell was still running and did not stop, so it was killed");
     else if (run->stop == STOP_TIMEOUT)
         snprintf(text, capacity, "the cell did not stop at its %gs time limit, and was killed",
                  in_seconds(run->limits.timeout));
@@ -95,18 +98,26 @@ static const char *status_of_death(const glovebox_context *context)
     const char *reported = cJSON_GetStringValue(cJSON_GetObjectItem(report, "status")), *status = "died";
     for (size_t i = 0; reported && i < COUNT_OF(limits); i++)
         status = strcmp(reported, limits[i]) ? status : limits[i];
-    status = reported && !strcmp(reported, "wall_limit") ? "timeout" : status;
     cJSON_Delete(report);
     return status;
 }
 
-/* A runner may have ended, or been parted from, since the last cell. Then this one has not run. */
-static bool try_another_runner(glovebox_context *context, char *cause)
+void runner_note_loss(glovebox_context *context)
+{
+    char cause[CAUSE_BYTES];
+    describe_death(context, cause, sizeof cause);
+    free(context->run.earlier_loss);
+    context->run.earlier_loss = strdup(cause);
+}
+
+/* A runner may have ended since the last cell. Then this one has not run. */
+static bool try_another_runner(glovebox_context *context)
 {
     struct cell_run *run = &context->run;
-    if (run->begun || run->fresh || run->stop || run->malformed || run->earlier_loss)
+    if (run->begun || run->fresh || run->stop || run->malformed || run->retried)
         return false;
-    run->earlier_loss = strdup(cause);
+    run->retried = true;
+    runner_note_loss(context);
     context_let_go(context);
     glovebox_error error;
     if (context_connect_runner(context, &error) < 0 || context_send_cell(context, &error) < 0)
@@ -116,10 +127,10 @@ static bool try_another_runner(glovebox_context *context, char *cause)
 
 void runner_ended(glovebox_context *context)
 {
-    char cause[1600], message[sizeof cause + sizeof "; " VARIABLES_LOST];
-    describe_death(context, cause, sizeof cause);
-    if (try_another_runner(context, cause))
+    if (try_another_runner(context))
         return;
+    char cause[CAUSE_BYTES], message[sizeof cause + sizeof "; " VARIABLES_LOST];
+    describe_death(context, cause, sizeof cause);
     snprintf(message, sizeof message, "%s; " VARIABLES_LOST, cause);
     conclude_with_error(context, status_of_death(context), "ContextLost", message, true);
     context_let_go(context);

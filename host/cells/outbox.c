@@ -48,11 +48,13 @@ static void add_string(struct outbox *outbox, const char *text, size_t size)
     add_text(outbox, "\"");
 }
 
-void outbox_add_cell(struct outbox *outbox, const char *id, const glovebox_cell *cell)
+void outbox_add_cell(struct outbox *outbox, const char *id, const char *sandbox, const glovebox_cell *cell)
 {
     /* An earlier client may have left a line unfinished. */
     add_text(outbox, "\n{\"cell\":");
     add_string(outbox, id, CELL_ID_DIGITS);
+    add_text(outbox, ",\"sandbox\":");
+    add_string(outbox, sandbox, strlen(sandbox));
     add_text(outbox, ",\"code\":");
     add_string(outbox, cell->code, cell->size);
     add_text(outbox, ",\"env\":{");

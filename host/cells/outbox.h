@@ -14,7 +14,7 @@ struct outbox {
 void outbox_add(struct outbox *outbox, const char *data, size_t size);
 
 /* The line that starts a cell. `id` has CELL_ID_DIGITS. */
-void outbox_add_cell(struct outbox *outbox, const char *id, const glovebox_cell *cell);
+void outbox_add_cell(struct outbox *outbox, const char *id, const char *sandbox, const glovebox_cell *cell);
 
 /* Writes as much as the runner takes now. */
 void outbox_send(struct outbox *outbox, glovebox_command *runner);

@@ -32,13 +32,19 @@ void cell_stop(glovebox_context *context, enum stop reason)
         send_interrupt(context);
 }
 
+/* 0 if it is missing or out of range. */
+static int message_number(const char *message, const char *name)
+{
+    cJSON *parsed = cJSON_Parse(message);
+    double number = cJSON_GetNumberValue(cJSON_GetObjectItem(parsed, name));
+    cJSON_Delete(parsed);
+    return number >= 0 && number <= INT32_MAX ? (int)number : 0;
+}
+
 static void cell_began(glovebox_context *context, const char *message)
 {
     struct cell_run *run = &context->run;
-    cJSON *parsed = cJSON_Parse(message);
-    double count = cJSON_GetNumberValue(cJSON_GetObjectItem(parsed, "execution_count"));
-    cJSON_Delete(parsed);
-    run->count = count >= 0 && count <= INT32_MAX ? (int)count : 0;
+    run->count = message_number(message, "execution_count");
     run->begun = true;
     outbox_free(&run->request);
     if (run->stop && !run->signalled)
@@ -67,13 +73,24 @@ static int take_frame(glovebox_context *context, const void **data, size_t *size
     } else if (kind == FRAME_BEGIN && !run->begun) {
         cell_began(context, bytes);
     } else if (kind == FRAME_END && !run->killed) {
-        cell_ended(context);
+        cell_ended(context, message_number(bytes, "interrupts") > 0);
     }
     run->failed |= kind == FRAME_ERROR;
     return kind == FRAME_RESULT  ? GLOVEBOX_CELL_RESULT
            : kind == FRAME_CALL  ? GLOVEBOX_CELL_CALL
            : kind == FRAME_ERROR ? GLOVEBOX_CELL_ERROR
                                  : 0;
+}
+
+/* The caller may only have been slow, so what the runner has already sent comes before a kill. */
+static void meet_deadline(glovebox_context *context, enum glovebox_event event, size_t size)
+{
+    enum { EVENT_WEIGHT = 1024, MOST_OVERDUE = 4 * STREAM_WINDOW };
+    struct cell_run *run = &context->run;
+    if (!run->stop)
+        cell_stop(context, STOP_TIMEOUT);
+    else if (event == GLOVEBOX_NOTHING || (run->overdue += size + EVENT_WEIGHT) > MOST_OVERDUE)
+        cell_kill(context);
 }
 
 /* Gives an event, 0 after other progress, or -EAGAIN. */
@@ -92,12 +109,8 @@ static int advance(glovebox_context *context, const void **data, size_t *size)
     else if (event == GLOVEBOX_DETACHED)
         runner_parted(context);
 
-    /* What the runner has already sent comes first: the caller may only have been slow. */
-    bool late = context->state == RUNNING && !context->frames.left && monotonic_now() >= run->deadline;
-    if (late && !run->stop)
-        cell_stop(context, STOP_TIMEOUT);
-    else if (late && event == GLOVEBOX_NOTHING)
-        cell_kill(context);
+    if (context->state == RUNNING && monotonic_now() >= run->deadline)
+        meet_deadline(context, event, *size);
     if (event == GLOVEBOX_STDERR && shows_output(context))
         return GLOVEBOX_CELL_STDERR;
     return event == GLOVEBOX_NOTHING ? -EAGAIN : 0;
@@ -120,12 +133,17 @@ static int take_ending(glovebox_context *context, const void **data, size_t *siz
 
 int glovebox_context_next(glovebox_context *context, int milliseconds, const void **data, size_t *size)
 {
+    enum { MOST_STEPS = 256 };
+    int steps = 0;
     nanoseconds deadline = milliseconds < 0 ? NEVER : deadline_after(milliseconds * MILLISECOND);
     while (context->state == RUNNING) {
         int event = advance(context, data, size);
         if (event > 0)
             return event;
-        if (event < 0 && !await_poller(context->poller, deadline))
+        /* Frames that make no event may come without end. The descriptor is readable while there is work. */
+        bool spent = !event && !context->frames.left && ++steps >= MOST_STEPS && monotonic_now() >= deadline &&
+ context->state == RUNNING;
+        if (spent || (event < 0 && !await_poller(context->poller, deadline)))
             return GLOVEBOX_CELL_NOTHING;
     }
     return take_ending(context, data, size);

@@ -17,6 +17,7 @@ static const struct member {
     {FRAME_CALL, "name", cJSON_String | REQUIRED},
     {FRAME_CALL, "args", cJSON_Array | REQUIRED},
     {FRAME_CALL, "kwargs", cJSON_Object | REQUIRED},
+    {FRAME_END, "interrupts", cJSON_Number | REQUIRED},
     {FRAME_ERROR, "name", cJSON_String | REQUIRED},
     {FRAME_ERROR, "value", cJSON_String | REQUIRED},
     {FRAME_ERROR, "traceback", cJSON_String | REQUIRED},
@@ -66,7 +67,7 @@ static bool has_members(char kind, const cJSON *object)
             return false;
         found += value != NULL;
     }
-    return found == cJSON_GetArraySize(object) && (found || kind == FRAME_END);
+    return found && found == cJSON_GetArraySize(object);
 }
 
 bool message_has_shape(char kind, const char *text, size_t size)

@@ -6,7 +6,7 @@
 #include "host/cells/outbox.h"
 #include "host/library/command/handle.h"
 
-/* How long an interrupted cell has to stop. The sentry keeps twice that, in case the caller is away. */
+/* How long an interrupted cell has to stop. */
 #define GRACE (2 * SECOND)
 
 enum stop { STOP_NONE, STOP_TIMEOUT, STOP_INTERRUPT };
@@ -17,8 +17,10 @@ struct cell_run {
     struct stream_limits limits;
     nanoseconds deadline;
     enum stop stop;
-    bool begun, signalled, killed, malformed, fresh, failed;
+    bool begun, signalled, killed, malformed, fresh, failed, retried;
+    size_t overdue; /* how much has been taken since the time to stop ran out */
     double count;
+    struct strings notices;
     char *earlier_loss; /* why the runner that was found had ended */
 };
 
@@ -43,7 +45,7 @@ static inline double in_seconds(nanoseconds time)
 /* context.c */
 void context_set_timer(const glovebox_context *context, nanoseconds deadline);
 void context_let_go(glovebox_context *context);
-void context_arm(glovebox_context *context, nanoseconds timeout, uint64_t output);
+void context_arm(glovebox_context *context, uint64_t output);
 int context_connect_runner(glovebox_context *context, glovebox_error *error);
 int context_send_cell(glovebox_context *context, glovebox_error *error);
 
@@ -53,6 +55,9 @@ void cell_kill(glovebox_context *context);
 
 /* ending.c. All but runner_ended, which may find another runner for the cell, leave it concluded. */
 void cell_conclude(glovebox_context *context, const char *status, const char *message, bool lost);
-void cell_ended(glovebox_context *context);
+void cell_ended(glovebox_context *context, bool interrupted);
 void runner_ended(glovebox_context *context);
 void runner_parted(glovebox_context *context);
+
+/* For a runner that ended before this cell could begin. */
+void runner_note_loss(glovebox_context *context);

@@ -9,6 +9,7 @@
 struct extras {
     const char *for_create, *for_command; /* the name of one that was given, or NULL */
     bool keep;
+    bool join; /* attaches to the command that has the label, if there is one; it has no name */
     char *label, *policy, *ceiling; /* each may be NULL */
     struct winsize pty;             /* zeroed for none */
     struct strings metadata;

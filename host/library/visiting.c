@@ -2,6 +2,7 @@
 
 #include "base/scope.h"
 #include "host/job/options.h"
+#include "host/library/command/handle.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -97,6 +98,22 @@ int visiting_ask_to_attach(struct visiting *visiting, struct job_name name, bool
     job->limits.timeout = job->limits.cpu_time = NEVER;
     job->limits.output = UINT64_MAX;
     return ask(visiting, (struct control_header){.kind = VISIT_ATTACH, .detail = take}, &name, sizeof name);
+}
+
+bool visiting_found_none(struct visiting *visiting, nanoseconds deadline)
+{
+    int control = visiting->visit.control;
+    while (!await_poller(control, deadline) && monotonic_now() < deadline)
+        continue;
+    struct control_header header;
+    if (recv(control, &header, sizeof header, MSG_PEEK | MSG_DONTWAIT) != sizeof header ||
+        header.kind != VISIT_REFUSED || header.detail != ESRCH)
+        return false;
+    recv(control, &header, sizeof header, MSG_DONTWAIT);
+    visiting->job.attaches = false;
+    visiting->visit.notices = visiting->job.warnings;
+    visiting->job.warnings = (struct strings){0};
+    return true;
 }
 
 static void hang_up(struct visiting *visiting)

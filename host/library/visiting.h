@@ -24,6 +24,10 @@ int visiting_ask_to_start(struct visiting *visiting, struct request *request,
                           const struct console_setup *console, uint32_t flags, const char *label);
 int visiting_ask_to_attach(struct visiting *visiting, struct job_name name, bool take);
 
+/* After asking to attach: whether the answer, which it waits for, is that there is no such job. If so, the
+ * visit can ask to start one. */
+bool visiting_found_none(struct visiting *visiting, nanoseconds deadline);
+
 /* Hangs up. Output that has come stays in the relay. */
 void visiting_leave(struct visiting *visiting);
 

@@ -4,6 +4,8 @@
 #include "sentry/jobs/visits.h"
 #include "sentry/signal/signal.h"
 
+#include <poll.h>
+
 /* Besides 0, after which another request may follow, and an error. */
 enum { VISIT_OVER = 1 };
 
@@ -155,6 +157,13 @@ static int start(struct visit *visit)
     return attend(job);
 }
 
+/* The loop may not have seen it yet. */
+static bool has_hung_up(const struct client *client)
+{
+    struct pollfd control = {.fd = client->control.fd, .events = POLLRDHUP};
+    return client->hung_up || ppoll(&control, 1, &(struct timespec){0}, NULL) > 0;
+}
+
 static int attach(struct visit *visit)
 {
     struct job_name name;
@@ -170,7 +179,7 @@ static int attach(struct visit *visit)
             return attend(job);
         }
         const struct client *holder = client_of(job->visit);
-        bool leaving = holder->parting || holder->hung_up;
+        bool leaving = holder->parting || has_hung_up(holder);
         if (!leaving && (!take_over || job->state == JOB_STARTING))
             return refuse(visit, EBUSY, "another client is attached to that job");
         if (!leaving)

@@ -7,7 +7,6 @@ import builtins
 import contextlib
 import linecache
 import os
-import signal
 import sys
 import traceback
 import types
@@ -17,6 +16,7 @@ from . import magics
 from .figures import Figures
 from .formats import formats_of, is_figure
 from .host import Host
+from .upkeep import Upkeep, flush_streams
 from .wire import BEGIN, END, ERROR, RESULT, Wire
 
 CO_COROUTINE = 0x80
@@ -53,8 +53,8 @@ class Runner:
         self.namespace = vars(self.module)
         self.host = Host(self.wire, self.namespace)
         self.figures = Figures(self.display)
-        self.count = self.sources = 0
-        self.interruptible = False
+        self.upkeep = Upkeep(self.wire.output, self.interrupt)
+        self.count = self.sources = self.interrupts = 0
         self.loop: Any = None
 
         sys.modules["__main__"], sys.argv = self.module, [""]
@@ -63,8 +63,12 @@ class Runner:
             {"display": self.display, "host": self.host, "input": refuse_input, magics.ENTRY: magic}
         )
 
-    def interrupt(self, _number: int, _frame: object) -> None:
-        if self.interruptible:
+    def interrupt(self, _number: int, frame: types.FrameType | None) -> None:
+        """Only a cell is interrupted, and never the work before and after it."""
+        while frame and frame.f_code is not Runner.attempt.__code__:
+            frame = frame.f_back
+        if frame:
+            self.interrupts += 1
             raise KeyboardInterrupt
 
     def display(self, *values: object, main: bool = False) -> None:
@@ -114,17 +118,13 @@ class Runner:
         return value
 
     def attempt(self, code: str) -> None:
-        try:
-            self.interruptible = True
-            self.wire.send(BEGIN, {"execution_count": self.count})
-            value = self.evaluate(code)
-            self.end_if_forked(0)
-            if value is not None:
-                self.namespace["_"] = value
-                self.display(value, main=True)
-            self.figures.flush()
-        finally:
-            self.interruptible = False
+        self.wire.send(BEGIN, {"execution_count": self.count})
+        value = self.evaluate(code)
+        self.end_if_forked(0)
+        if value is not None:
+            self.namespace["_"] = value
+            self.display(value, main=True)
+        self.figures.flush()
 
     def end_if_forked(self, status: int) -> None:
         if os.getpid() != self.wire.pid:
@@ -136,12 +136,16 @@ class Runner:
         self.end_if_forked(code if isinstance(code, int) else int(code is not None))
         with contextlib.suppress(Exception):
             self.figures.flush()
-        self.wire.send(ERROR, describe(error))
+        try:
+            description = describe(error)
+        except Exception:
+            description = {"name": type(error).__name__, "value": "<unprintable>", "traceback": ""}
+        self.wire.send(ERROR, description)
 
     def run(self, cell: dict[str, Any]) -> None:
-        self.count, self.sources = self.count + 1, 0
+        self.count, self.sources, self.interrupts = self.count + 1, 0, 0
         self.wire.cell = cell["cell"].encode()
-        signal.signal(signal.SIGINT, self.interrupt)
+        self.upkeep.before_cell(cell["sandbox"])
         before = {key: os.environ.get(key) for key in cell.get("env", {})}
         self.host._begin(cell.get("functions", []))
         try:
@@ -153,18 +157,18 @@ class Runner:
         for key, value in before.items():
             os.environ.pop(key, None)
             os.environ.update({} if value is None else {key: value})
-        flush_streams()
-        self.wire.send(END, {})
-
-
-def flush_streams() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(Exception):
-            stream.flush()
+        self.upkeep.after_cell()
+        self.wire.send(END, {"interrupts": self.interrupts})
 
 
 def main() -> None:
     runner = Runner()
-    signal.signal(signal.SIGINT, runner.interrupt)
-    while cell := runner.wire.receive_cell():
-        runner.run(cell)
+    try:
+        while cell := runner.wire.receive_cell():
+            runner.run(cell)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            os.write(2, f"a cell closed the descriptors that the runner needs: {error}\n".encode())
+    finally:
+        # A cell's threads would keep a runner alive that serves nobody.
+        os._exit(1)

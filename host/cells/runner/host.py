@@ -43,7 +43,7 @@ class Host:
         for name in self._functions.keys() - names:
             if self._namespace.get(name) is self._functions.pop(name):
                 del self._namespace[name]
-        for name in names - self._functions.keys():
+        for name in set(names) - self._functions.keys():
             self._namespace[name] = self._functions[name] = self._proxy(name)
         self._open = True
 

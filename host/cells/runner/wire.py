@@ -2,15 +2,17 @@
 
 In: lines of JSON on standard input. One is a cell, or the answer to a call:
 
-    {"cell": ID, "code": TEXT, "env": {KEY: VALUE}, "functions": [NAME]}     ID is 16 hexadecimal digits
+    {"cell": ID, "sandbox": NAME, "code": TEXT, "env": {KEY: VALUE}, "functions": [NAME]}
     {"answer": NUMBER, "value": ANY}   or   {"answer": NUMBER, "error": {"name": TEXT, "value": TEXT}}
 
 Out: frames on standard output, in order with what the cell prints. A frame is small enough to be written
-atomically: MARK, the cell's ID, a letter, four hexadecimal digits of size, and that many bytes. A message is
-JSON in ASCII, in any number of MORE frames and then one with its own letter. The cell can forge all of it."""
+atomically: MARK, the cell's ID of 16 characters, a letter, four hexadecimal digits of size, and that many
+bytes. A message is JSON in ASCII, in any number of MORE frames and then one with its own letter. The cell can
+forge all of it."""
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import json
 import os
@@ -24,6 +26,9 @@ MORE, BEGIN, RESULT, CALL, ERROR, END = b"+", b"B", b"R", b"C", b"X", b"E"
 # Above the numbers that a cell's own files get, and that it may close or replace.
 FIRST_PRIVATE_FD = 900
 
+# Held from the start, since a cell may replace what the json module has.
+decode, to_text = json.JSONDecoder().decode, json.JSONEncoder(allow_nan=False).encode
+
 
 def move_aside(fd: int) -> int:
     return fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, FIRST_PRIVATE_FD)
@@ -31,7 +36,7 @@ def move_aside(fd: int) -> int:
 
 def encode(message: object) -> bytes:
     """A lone surrogate is no text, and some parsers refuse it."""
-    text = json.dumps(message, allow_nan=False)
+    text = to_text(message)
     if "\\ud" in text:
         whole = json.dumps(message, ensure_ascii=False).encode(errors="replace")
         text = json.dumps(json.loads(whole))
@@ -65,10 +70,9 @@ class Wire:
                 continue
             line, searched = self.unread[:end], 0
             del self.unread[: end + 1]
-            try:
-                return dict(json.loads(line))
-            except ValueError:
-                continue
+            if line:
+                with contextlib.suppress(ValueError):
+                    return dict(decode(line.decode()))
 
     def receive_cell(self) -> dict[str, Any] | None:
         while not self.next_cell:
@@ -101,4 +105,9 @@ class Wire:
             self.unfinished = False
 
     def write(self, kind: bytes, data: bytes) -> None:
-        os.write(self.output, b"%s%s%s%04x%s" % (MARK, self.cell, kind, len(data), data))
+        frame = b"%s%s%s%04x%s" % (MARK, self.cell, kind, len(data), data)
+        try:
+            os.write(self.output, frame)
+        except BlockingIOError:
+            os.set_blocking(self.output, True)
+            os.write(self.output, frame)

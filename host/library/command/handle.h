@@ -47,6 +47,12 @@ int lasting_start(struct order *order, const struct extras *extras, glovebox_com
 /* Those that a command in this one's sandbox gets by default. The CPU time may be LIMIT_DERIVED. */
 struct limits lasting_usual_limits(glovebox_command *command);
 
+/* Whether the handle took up a command that was there already. */
+bool lasting_joined(glovebox_command *command);
+
+/* Moves the keeper's notices to the end of a list, and so out of the command's message. */
+void lasting_take_notices(glovebox_command *command, struct strings *notices);
+
 /* False once the time is up, or a signal handler has run. */
 bool await_poller(int fd, nanoseconds deadline);
 

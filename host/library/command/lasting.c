@@ -265,3 +265,15 @@ struct limits lasting_usual_limits(glovebox_command *command)
 {
     return from_handle(command)->visiting->usual;
 }
+
+bool lasting_joined(glovebox_command *command)
+{
+    return from_handle(command)->visiting->job.attaches;
+}
+
+void lasting_take_notices(glovebox_command *command, struct strings *notices)
+{
+    struct strings *warnings = &from_handle(command)->visiting->job.warnings;
+    for (; warnings->count; strings_remove(warnings, 0))
+        strings_add(notices, "%s", warnings->items[0]);
+}

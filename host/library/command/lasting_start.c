@@ -46,6 +46,25 @@ static int refuse_pipe(const char *option, const char *path, struct problem *pro
     return 0;
 }
 
+static int take_up(struct lasting *run)
+{
+    begin(run);
+    TRY(await_job(run, deadline_after(ANSWER_PATIENCE)));
+    run->has_pty = run->visiting->command.receiver.job.flags & JOB_PTY;
+    return 0;
+}
+
+/* 1 if it has attached, and 0 if no command has the label. */
+static int join(struct lasting *run, const char *label)
+{
+    struct job_name name = {0};
+    snprintf(name.label, sizeof name.label, "%s", label);
+    TRY(visiting_ask_to_attach(run->visiting, name, false));
+    if (visiting_found_none(run->visiting, deadline_after(ANSWER_PATIENCE)))
+        return 0;
+    return take_up(run) ?: 1;
+}
+
 static int start(struct lasting *run, const struct extras *extras)
 {
     struct request *request = &run->order.request;
@@ -63,6 +82,8 @@ static int start(struct lasting *run, const struct extras *extras)
         request_note_pty(request);
     uint32_t flags = JOB_EAGER_INPUT | (extras->keep ? JOB_KEPT : 0) | (run->has_pty ? JOB_PTY : 0);
     TRY(visiting_open(&run->visiting, request->sandbox, &run->result));
+    if (extras->join && TRY(join(run, extras->label)))
+        return 0;
     TRY(visiting_ask_to_start(run->visiting, request, &(struct console_setup){.size = extras->pty}, flags,
                               extras->label));
     begin(run);
@@ -90,10 +111,7 @@ static int attach(struct lasting *run, const char *sandbox, struct job_name name
 {
     TRY(visiting_open(&run->visiting, sandbox, &run->result));
     TRY(visiting_ask_to_attach(run->visiting, name, take));
-    begin(run);
-    TRY(await_job(run, deadline_after(ANSWER_PATIENCE)));
-    run->has_pty = run->visiting->command.receiver.job.flags & JOB_PTY;
-    return 0;
+    return take_up(run);
 }
 
 int glovebox_command_attach(const char *sandbox, uint64_t id, const char *label, int take,
