@@ -3,6 +3,7 @@
 #include "host/text/json.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define VARIABLES_LOST "the context's variables are lost, and the sandbox's files are kept"

@@ -57,8 +57,10 @@ static long declared_size(const struct frames *frames)
 static bool append(struct frames *frames, const char *data, size_t size)
 {
     size_t needed = frames->message_size + size + 1;
+    if (needed > FRAME_MESSAGE_MAX)
+        return false;
     if (needed > frames->message_capacity) {
-        char *larger = needed <= FRAME_MESSAGE_MAX ? realloc(frames->message, 2 * needed) : NULL;
+        char *larger = realloc(frames->message, 2 * needed);
         if (!larger)
             return false;
         frames->message = larger;

@@ -35,24 +35,37 @@ static const struct member {
     {FRAME_RESULT, "extra", cJSON_Object},
 };
 
-/* cJSON spends a hundred bytes on each value, and a guest needs two to write one. */
-enum { MAX_VALUES = 1 << 20 };
+/* cJSON spends a hundred bytes on each value, and a guest needs two to write one. Other parsers recurse. */
+enum { MAX_VALUES = 1 << 20, MAX_DEPTH = 128 };
+
+/* Gives the place of the closing quote, or the size. */
+static size_t skip_string(const char *text, size_t size, size_t at)
+{
+    for (at++; at < size && text[at] != '"'; at++)
+        at += text[at] == '\\';
+    return MIN(at, size);
+}
 
 static bool is_plain(const char *text, size_t size)
 {
-    size_t values = 0;
-    bool quoted = false;
-    for (size_t i = 0; i < size; i++) {
+    for (size_t i = 0; i < size; i++)
         if (text[i] < ' ' || text[i] > '~')
             return false;
-        if (quoted && text[i] == '\\' && (text[i + 1] == '"' || text[i + 1] == '\\'))
-            i++;
-        else if (text[i] == '"')
-            quoted = !quoted;
-        else
-            values += !quoted && (text[i] == ',' || text[i] == '[' || text[i] == '{');
+    long values = 0, depth = 0;
+    for (size_t i = 0; i < size && depth <= MAX_DEPTH; i++) {
+        bool opens = text[i] == '[' || text[i] == '{';
+        values += opens || text[i] == ',';
+        depth += opens - (text[i] == ']' || text[i] == '}');
+        if (text[i] != '"')
+            continue;
+        size_t start = i;
+        i = skip_string(text, size, i);
+        /* cJSON would take a name to end at a NUL, and the caller's parser would not. */
+        if (depth == 1 && i < size && text[i + 1 + strspn(text + i + 1, " ")] == ':' &&
+            memchr(text + start, '\\', i - start))
+            return false;
     }
-    return text[0] == '{' && values <= MAX_VALUES;
+    return text[0] == '{' && values <= MAX_VALUES && depth <= MAX_DEPTH;
 }
 
 /* Counting leaves no room for a member that is unknown, or is there twice. */

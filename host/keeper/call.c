@@ -99,15 +99,21 @@ static int call_or_find_none(const struct place *place, enum keeper_request_kind
     return result;
 }
 
-int keeper_wake(const struct place *place, enum keeper_request_kind kind, bool is_new, struct call *call,
+int keeper_wake(const struct place *place, enum keeper_request_kind kind, struct call *call,
                 struct problem *problem)
 {
-    int result = is_new ? ASLEEP : call_or_find_none(place, kind, call, problem);
+    int result = call_or_find_none(place, kind, call, problem);
     if (result != ASLEEP)
         return result;
     call_close(call);
-    call->link = TRY(keeper_spawn(place, is_new, problem));
-    result = ask(place, kind, call, problem);
+    call->link = TRY(keeper_spawn(place, false, problem));
+    return keeper_greet(place, kind, call, problem);
+}
+
+int keeper_greet(const struct place *place, enum keeper_request_kind kind, struct call *call,
+                 struct problem *problem)
+{
+    int result = ask(place, kind, call, problem);
     if (result == ASLEEP && place_expired(place))
         return FAILURE(problem, -ENOENT, "sandbox %s has come to the end of its lifetime", place->name);
     if (result == ASLEEP)
@@ -167,7 +173,7 @@ int keeper_save(const struct place *place, struct problem *problem)
     if (result != ASLEEP)
         return result;
     TRY(admit_loss(place, problem));
-    return has_entry(place->folder, STATE_FILE) ? 0 : keeper_wake(place, KEEPER_SAVE, false, &call, problem);
+    return has_entry(place->folder, STATE_FILE) ? 0 : keeper_wake(place, KEEPER_SAVE, &call, problem);
 }
 
 int keeper_reload(const struct place *place, struct problem *problem)

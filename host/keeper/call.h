@@ -21,8 +21,12 @@ int keeper_call(const struct place *place, enum keeper_request_kind kind, struct
                 struct problem *problem);
 
 /* The rest need the turn. This one starts a keeper if there is none. */
-int keeper_wake(const struct place *place, enum keeper_request_kind kind, bool is_new, struct call *call,
+int keeper_wake(const struct place *place, enum keeper_request_kind kind, struct call *call,
                 struct problem *problem);
+
+/* The first call to a keeper, on the link that keeper_spawn gave. */
+int keeper_greet(const struct place *place, enum keeper_request_kind kind, struct call *call,
+                 struct problem *problem);
 
 /* For KEEPER_STOP or KEEPER_PAUSE: returns once there is no keeper. */
 int keeper_stop(const struct place *place, enum keeper_request_kind kind, struct problem *problem);

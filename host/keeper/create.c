@@ -135,10 +135,13 @@ static int store_policies(const struct newborn *newborn, const struct sandbox_pl
     return result < 0 ? -EINVAL : place_write_policy(place, policy, problem);
 }
 
-static int start(const struct place *place, struct visit *visit, struct problem *problem)
+static int start(const struct place *place, const struct sandbox_plan *plan, struct visit *visit, struct problem *problem)
 {
     AUTO_CALL(call);
-    TRY(keeper_wake(place, visit ? KEEPER_VISIT : KEEPER_RELOAD, true, &call, problem));
+    call.link = TRY(keeper_spawn(place, true, problem));
+    int verdict = plan->check ? plan->check(plan->check_context, problem) : 0;
+    TRY(keeper_greet(place, visit ? KEEPER_VISIT : KEEPER_RELOAD, &call, problem));
+    TRY(verdict);
     return visit ? visit_from_call(place, &call, visit, problem) : 0;
 }
 
@@ -158,7 +161,7 @@ int sandbox_create(struct sandbox_name name, const struct sandbox_plan *plan, in
     if (plan->view_log && symlinkat(plan->view_log, place->folder, VIEW_LOG_FILE))
         return place_explain(place, -errno, "create", problem);
     TRY(publish(&newborn, problem));
-    int result = start(place, visit, problem);
+    int result = start(place, plan, visit, problem);
     if (result < 0)
         place_remove(place, &(struct problem){0});
     else if (owner)

@@ -41,6 +41,9 @@ struct sandbox_plan {
     nanoseconds idle, lifetime;     /* 0 for the defaults, of a minute and NEVER */
     enum ownership ownership;
     const char *view_log; /* the absolute path of a file for view_record, or NULL */
+    /* If not NULL, it runs while the sandbox starts, and its failure is the creation's. */
+    int (*check)(void *context, struct problem *problem);
+    void *check_context;
 };
 
 /* Leaves it awake, or else leaves nothing. `*owner` receives the owner's descriptor if the plan has one.

@@ -50,7 +50,7 @@ int sandbox_visit(struct sandbox_name name, struct visit *visit, struct problem 
     int result = keeper_call(&place, KEEPER_VISIT, &call, problem);
     if (result == ASLEEP) {
         TRY(place_claim(&place, problem));
-        result = keeper_wake(&place, KEEPER_VISIT, false, &call, problem);
+        result = keeper_wake(&place, KEEPER_VISIT, &call, problem);
     }
     TRY(result);
     return visit_from_call(&place, &call, visit, problem);

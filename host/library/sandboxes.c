@@ -24,6 +24,19 @@ static int check_ownership(int ownership, const int *owner, glovebox_error *erro
     return 0;
 }
 
+struct template_check {
+    const struct template_use *use;
+    const struct request *request;
+    bool outdated;
+};
+
+static int check_template(void *context, struct problem *problem)
+{
+    struct template_check *check = context;
+    check->outdated = !check->use->fresh && !TRY(template_is_current(check->use, check->request, problem));
+    return check->outdated ? -ESTALE : 0;
+}
+
 static int create(const char *name, const glovebox_options *options, struct request *request,
                   enum ownership ownership, int *owner, struct problem *problem)
 {
@@ -42,15 +55,18 @@ static int create(const char *name, const glovebox_options *options, struct requ
     TRY(store_check_name("sandbox", name, problem));
     struct template_progress progress = options_progress(options);
     CLEANUP(template_close) struct template_use use;
-    TRY(template_open_current(&use, request->template_name, request, &progress, problem));
+    TRY(template_open(&use, request->template_name, request, &progress, problem));
     struct path python = use.python;
     TRY(request_set(request, "python", python.text, problem));
+    struct template_check check = {.use = &use, .request = request};
     plan.snapshot = use.path.text;
+    plan.check = check_template;
+    plan.check_context = &check;
     int result = sandbox_create((struct sandbox_name){NULL, name}, &plan, owner, NULL, problem);
     if (result != -ESTALE || use.fresh)
         return result;
     *problem = (struct problem){0};
-    TRY(template_renew(&use, request->template_name, request, "it cannot be restored", &progress, problem));
+    TRY(template_renew(&use, request->template_name, request, check.outdated ? TEMPLATE_OUTDATED : "it cannot be restored", &progress, problem));
     return sandbox_create((struct sandbox_name){NULL, name}, &plan, owner, NULL, problem);
 }
 

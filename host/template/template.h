@@ -70,6 +70,5 @@ void template_close(struct template_use *use);
 int template_renew(struct template_use *use, const char *name, const struct request *request,
                    const char *reason, const struct template_progress *progress, struct problem *problem);
 
-/* As template_open, and the build is current. For a lasting sandbox, which starts from its snapshot. */
-int template_open_current(struct template_use *use, const char *name, const struct request *request,
-                          const struct template_progress *progress, struct problem *problem);
+/* 1 if the host's files are as the build saw them, and 0 if not. */
+int template_is_current(const struct template_use *use, const struct request *request, struct problem *problem);

@@ -101,17 +101,13 @@ int template_open(struct template_use *use, const char *name, const struct reque
     return template_renew(use, name, request, reason, progress, problem);
 }
 
-int template_open_current(struct template_use *use, const char *name, const struct request *request,
-                          const struct template_progress *progress, struct problem *problem)
+int template_is_current(const struct template_use *use, const struct request *request, struct problem *problem)
 {
-    TRY(template_open(use, name, request, progress, problem));
     struct request bare = request_create();
     bare.python = use->python.text;
     bare.mounts = request->mounts;
     CLEANUP(job_free) struct job job;
     TRY(job_prepare(&job, &bare, problem));
     struct manifest_check check = manifest_check_start(use->manifest, job.view);
-    if (manifest_check_finish(&check) || use->fresh)
-        return 0;
-    return template_renew(use, name, request, TEMPLATE_OUTDATED, progress, problem);
+    return manifest_check_finish(&check);
 }

@@ -13,6 +13,7 @@
 #include "tests/fuzz/support/file_answers.h"
 #include "tests/fuzz/support/fuzz.h"
 #include "tests/fuzz/support/text.h"
+#include "tests/support/cell_frames.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -21,7 +22,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-enum { WITH_OUT = 1, WITH_TRACE = 2, WITH_TERMINAL = 4, WITH_TIGHT_LIMITS = 8, AS_FILE_CLIENT = 16 };
+enum { WITH_OUT = 1, WITH_TRACE = 2, WITH_TERMINAL = 4, WITH_TIGHT_LIMITS = 8, AS_FILE_CLIENT = 16, AS_CELL_CLIENT = 32 };
 enum { PEERS = 4, SETTLING_ROUNDS = 3, COUNTED_FDS = 256 };
 
 /* The far ends of sockets that the broker holds. A new one takes the place of the oldest. */
@@ -318,6 +319,15 @@ static struct terminal_modes pty_modes(void)
     return modes;
 }
 
+static void read_cell_frames(struct input input)
+{
+    size_t first_piece = input_number(&input, 1) + 1, later_pieces = input_number(&input, 1) + 1, size, split_size;
+    const char *stream = (const char *)input.data;
+    AUTO_FREE char *whole = transcribe_frames(stream, input.size, SIZE_MAX, SIZE_MAX, &size);
+    AUTO_FREE char *split = transcribe_frames(stream, input.size, first_piece, later_pieces, &split_size);
+    MUST(size == split_size && !memcmp(whole, split, size));
+}
+
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     signal(SIGPIPE, SIG_IGN);
@@ -333,6 +343,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t open_fds = count_open_fds();
     struct terminal_modes first = pty_modes();
     unsigned settings = (unsigned)input_number(&input, 1);
+    if (settings & AS_CELL_CLIENT) {
+        read_cell_frames(input);
+        return 0;
+    }
     if (settings & AS_FILE_CLIENT) {
         answer_file_client(input);
         MUST(count_open_fds() == open_fds);

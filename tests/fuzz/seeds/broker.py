@@ -60,3 +60,17 @@ RUNS = [
 ]
 for number, steps in enumerate(RUNS):
     Path(str(number)).write_bytes(b"\7" + b"~~".join(steps))
+
+
+def frame(kind, text):
+    return b"\0\xffglove\xfe0123456789abcdef%s%04x%s" % (kind, len(text), text)
+
+
+CELLS = [
+    b"a\0" + frame(b"B", b'{"execution_count":1}') + b"b" + frame(b"E", b'{"interrupts":0}'),
+    frame(b"+", b'{"is_main_result":true,') + frame(b"R", b'"text":"\\u00e9","json":[{}],"extra":{}}'),
+    frame(b"+", b"{") + frame(b"+", b"") + frame(b"C", b'{"call":1,"name":"f","args":[1],"kwargs":{}}'),
+    frame(b"X", b'{"name":"E","value":"\\"","traceback":""}'),
+]
+for number, frames in enumerate(CELLS):
+    Path(f"cell{number}").write_bytes(b"\x20\2\4" + frames)
