@@ -27,11 +27,12 @@ void context_let_go(glovebox_context *context)
     outbox_free(&context->outbox);
 }
 
-/* The sentry keeps no time limit, which would kill an idle runner after a cell that nobody saw end. */
-void context_arm(glovebox_context *context, uint64_t output)
+/* The sentry can only kill, and would do so even to an idle runner after a cell that nobody saw end. So it
+ * keeps the CPU limit alone. */
+void context_arm(glovebox_context *context)
 {
     glovebox_command_rearm(context->runner, GLOVEBOX_NO_LIMIT, in_seconds(context->run.limits.cpu_time),
-                           output, NULL);
+UINT64_MAX, NULL);
 }
 
 int context_connect_runner(glovebox_context *context, glovebox_error *error)
@@ -60,7 +61,7 @@ int context_send_cell(glovebox_context *context, glovebox_error *error)
         context_let_go(context);
         return error_set(error, GLOVEBOX_FAILED, "out of memory");
     }
-    context_arm(context, run->limits.output);
+    context_arm(context);
     outbox_send(&context->outbox, context->runner);
     return 0;
 }
@@ -139,6 +140,12 @@ int glovebox_context_answer(glovebox_context *context, const char *json, glovebo
         return error_set(error, GLOVEBOX_INVALID, "an answer is one line of JSON");
     if (context->state != RUNNING)
         return 0;
+    /* An honest runner reads each answer before it calls again. */
+    if (context->outbox.size > FRAME_MESSAGE_MAX) {
+        context->run.malformed = true;
+        cell_kill(context);
+        return 0;
+    }
     outbox_add(&context->outbox, json, strlen(json));
     outbox_add(&context->outbox, "\n", 1);
     if (context->outbox.error) {
@@ -159,7 +166,6 @@ void glovebox_context_release(glovebox_context *context)
 {
     if (context->state == RUNNING) {
         /* If it goes on, the next cell waits behind it. */
-        context_arm(context, UINT64_MAX);
         glovebox_command_signal(context->runner, SIGINT, NULL);
         cell_conclude(context, "interrupted", "the cell was abandoned", false);
     }

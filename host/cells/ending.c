@@ -2,6 +2,7 @@
 #include "host/cells/state.h"
 #include "host/text/json.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,13 +52,17 @@ void cell_ended(glovebox_context *context, bool interrupted)
 {
     const struct cell_run *run = &context->run;
     /* What the cell left running goes on under a CPU limit alone. */
-    context_arm(context, UINT64_MAX);
-    if (!interrupted || !run->stop) {
+    context_arm(context);
+    char message[160];
+    if (run->overflowed) {
+        snprintf(message, sizeof message,
+                 "the cell was interrupted at its limit of %" PRIu64 " bytes of output; its variables are kept", run->limits.output);
+        conclude_with_error(context, "output_limit", "OutputLimit", message, false);
+    } else if (!interrupted || !run->stop) {
         cell_conclude(context, run->failed ? "error" : "ok", "", false);
     } else if (run->stop == STOP_INTERRUPT) {
         cell_conclude(context, "interrupted", "the cell was interrupted; its variables are kept", false);
     } else {
-        char message[160];
         snprintf(message, sizeof message,
                  "the cell was interrupted at its %gs time limit; its variables are kept",
                  in_seconds(run->limits.timeout));
@@ -79,6 +84,8 @@ static void describe_death(const glovebox_context *context, char *text, size_t c
     else if (run->stop == STOP_TIMEOUT)
         snprintf(text, capacity, "the cell did not stop at its %gs time limit, and was killed",
                  in_seconds(run->limits.timeout));
+    else if (run->stop == STOP_OUTPUT)
+        snprintf(text, capacity, "the cell did not stop at its limit on output, and was killed");
     else if (run->killed)
         snprintf(text, capacity, "the cell did not stop when it was interrupted, and was killed");
     else if (*last)
@@ -92,9 +99,11 @@ static void describe_death(const glovebox_context *context, char *text, size_t c
 
 static const char *status_of_death(const glovebox_context *context)
 {
-    static const char *const limits[] = {"cpu_limit", "memory_limit", "output_limit"};
+    static const char *const limits[] = {"cpu_limit", "memory_limit"};
     if (context->run.stop == STOP_TIMEOUT)
         return "timeout";
+    if (context->run.stop == STOP_OUTPUT)
+        return "output_limit";
     cJSON *report = cJSON_Parse(glovebox_command_report(context->runner));
     const char *reported = cJSON_GetStringValue(cJSON_GetObjectItem(report, "status")), *status = "died";
     for (size_t i = 0; reported && i < COUNT_OF(limits); i++)

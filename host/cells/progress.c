@@ -116,6 +116,23 @@ static int advance(glovebox_context *context, const void **data, size_t *size)
     return event == GLOVEBOX_NOTHING ? -EAGAIN : 0;
 }
 
+/* Whether the event is for the caller. Output is cut at the limit, and nothing follows. */
+static bool fits_limit(glovebox_context *context, int event, size_t *size)
+{
+    struct cell_run *run = &context->run;
+    if (run->overflowed || event == GLOVEBOX_CELL_CALL)
+        return !run->overflowed;
+    uint64_t room = run->limits.output - run->given;
+    if (*size <= room) {
+        run->given += *size;
+        return true;
+    }
+    run->overflowed = true;
+    cell_stop(context, STOP_OUTPUT);
+    *size = room;
+    return room && (event == GLOVEBOX_CELL_STDOUT || event == GLOVEBOX_CELL_STDERR);
+}
+
 static int take_ending(glovebox_context *context, const void **data, size_t *size)
 {
     bool error = context->error_due;
@@ -138,10 +155,10 @@ int glovebox_context_next(glovebox_context *context, int milliseconds, const voi
     nanoseconds deadline = milliseconds < 0 ? NEVER : deadline_after(milliseconds * MILLISECOND);
     while (context->state == RUNNING) {
         int event = advance(context, data, size);
-        if (event > 0)
+        if (event > 0 && fits_limit(context, event, size))
             return event;
         /* Frames that make no event may come without end. The descriptor is readable while there is work. */
-        bool spent = !event && !context->frames.left && ++steps >= MOST_STEPS && monotonic_now() >= deadline &&
+        bool spent = event >= 0 && !context->frames.left && ++steps >= MOST_STEPS && monotonic_now() >= deadline &&
  context->state == RUNNING;
         if (spent || (event < 0 && !await_poller(context->poller, deadline)))
             return GLOVEBOX_CELL_NOTHING;

@@ -9,7 +9,7 @@
 /* How long an interrupted cell has to stop. */
 #define GRACE (2 * SECOND)
 
-enum stop { STOP_NONE, STOP_TIMEOUT, STOP_INTERRUPT };
+enum stop { STOP_NONE, STOP_TIMEOUT, STOP_INTERRUPT, STOP_OUTPUT };
 
 struct cell_run {
     char id[CELL_ID_DIGITS + 1];
@@ -17,7 +17,8 @@ struct cell_run {
     struct stream_limits limits;
     nanoseconds deadline;
     enum stop stop;
-    bool begun, signalled, killed, malformed, fresh, failed, retried;
+    bool begun, signalled, killed, malformed, fresh, failed, retried, overflowed;
+    uint64_t given; /* of the output limit */
     size_t overdue; /* how much has been taken since the time to stop ran out */
     double count;
     struct strings notices;
@@ -45,7 +46,7 @@ static inline double in_seconds(nanoseconds time)
 /* context.c */
 void context_set_timer(const glovebox_context *context, nanoseconds deadline);
 void context_let_go(glovebox_context *context);
-void context_arm(glovebox_context *context, uint64_t output);
+void context_arm(glovebox_context *context);
 int context_connect_runner(glovebox_context *context, glovebox_error *error);
 int context_send_cell(glovebox_context *context, glovebox_error *error);
 

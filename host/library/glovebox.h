@@ -337,7 +337,7 @@ typedef struct glovebox_cell {
     const char *code; /* UTF-8 */
     size_t size;
     double timeout, cpu_time;       /* the first interrupts the cell; the second kills the context */
-    uint64_t max_output;            /* results count too */
+    uint64_t max_output;            /* results count too; past it the cell is interrupted */
     const char *const *environment; /* KEY=VALUE, for this cell alone */
     const char *const *functions;   /* the names that it may call: see GLOVEBOX_CELL_CALL */
 } glovebox_cell;

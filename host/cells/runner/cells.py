@@ -74,7 +74,11 @@ class Runner:
     def display(self, *values: object, main: bool = False) -> None:
         """Makes each value one of the cell's results."""
         for value in values:
-            self.wire.send(RESULT, {**formats_of(value), "is_main_result": main})
+            formats = formats_of(value)
+            try:
+                self.wire.send(RESULT, {**formats, "is_main_result": main})
+            except ValueError as error:
+                raise ValueError(f"the result cannot be shown: {error}") from None
             if is_figure(value):
                 self.figures.forget(value)
 
@@ -137,13 +141,13 @@ class Runner:
         with contextlib.suppress(Exception):
             self.figures.flush()
         try:
-            description = describe(error)
+            self.wire.send(ERROR, describe(error))
         except Exception:
-            description = {"name": type(error).__name__, "value": "<unprintable>", "traceback": ""}
-        self.wire.send(ERROR, description)
+            self.wire.send(ERROR, {"name": type(error).__name__, "value": "<unprintable>", "traceback": ""})
 
     def run(self, cell: dict[str, Any]) -> None:
-        self.count, self.sources, self.interrupts = self.count + 1, 0, 0
+        self.count += bool(cell["code"])
+        self.sources = self.interrupts = 0
         self.wire.cell = cell["cell"].encode()
         self.upkeep.before_cell(cell["sandbox"])
         before = {key: os.environ.get(key) for key in cell.get("env", {})}

@@ -63,6 +63,11 @@ def draw(figure: Any) -> bytes:
     return image.getvalue()
 
 
+def as_text(value: object) -> str:
+    """As in E2B, a string comes without its quotes."""
+    return repr(value)[1:-1] if type(value) is str else repr(value)
+
+
 def formats_of(value: object) -> dict[str, object]:
     bundle = ask(value, "_repr_mimebundle_", include=None, exclude=None)
     bundle = dict(bundle) if isinstance(bundle, dict) else {}
@@ -70,7 +75,7 @@ def formats_of(value: object) -> dict[str, object]:
     for name, media_type in MEDIA_TYPES.items():
         data = bundle.pop(media_type, None)
         if data is None:
-            data = repr(value) if name == "text" else ask(value, f"_repr_{name}_")
+            data = as_text(value) if name == "text" else ask(value, f"_repr_{name}_")
         if data is None and name == "png" and is_figure(value):
             data = draw(value)
         if data is not None and (data := as_json(name, data)) is not None:

@@ -71,7 +71,7 @@ class Host:
                 self._wire.send(
                     CALL, {"call": self._calls, "name": name, "args": arguments, "kwargs": keywords}
                 )
-            except (TypeError, ValueError) as error:
+            except (TypeError, ValueError, RecursionError) as error:
                 raise TypeError(f"the host function {name} takes only JSON values: {error}") from None
             answer = self._wire.receive_answer(self._calls)
         if "error" in answer:

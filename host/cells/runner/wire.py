@@ -23,6 +23,10 @@ MARK = b"\0\xffglove\xfe"
 PIECE = 4000
 MORE, BEGIN, RESULT, CALL, ERROR, END = b"+", b"B", b"R", b"C", b"X", b"E"
 
+# Within what the host accepts, which kills a runner that goes beyond.
+MAX_BYTES, MAX_VALUES, MAX_DEPTH, MAX_DIGITS = 60_000_000, 500_000, 100, 60
+GROUPS = (list, tuple, type({}.values()))
+
 # Above the numbers that a cell's own files get, and that it may close or replace.
 FIRST_PRIVATE_FD = 900
 
@@ -34,12 +38,31 @@ def move_aside(fd: int) -> int:
     return fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, FIRST_PRIVATE_FD)
 
 
+def check_structure(message: object) -> None:
+    level, values = [message], 0
+    for _ in range(MAX_DEPTH):
+        values += len(level)
+        if values > MAX_VALUES:
+            raise ValueError(f"it has more than {MAX_VALUES} values")
+        if any(isinstance(value, int) and abs(value) >= 10**MAX_DIGITS for value in level):
+            raise ValueError(f"it has a number of more than {MAX_DIGITS} digits")
+        groups = (value.values() if isinstance(value, dict) else value for value in level)
+        level = [value for group in groups if isinstance(group, GROUPS) for value in group]
+        if not level:
+            return
+    raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
+
+
 def encode(message: object) -> bytes:
     """A lone surrogate is no text, and some parsers refuse it."""
     text = to_text(message)
     if "\\ud" in text:
         whole = json.dumps(message, ensure_ascii=False).encode(errors="replace")
         text = json.dumps(json.loads(whole))
+    if len(text) > MAX_BYTES:
+        raise ValueError(f"it takes more than {MAX_BYTES} bytes")
+    if len(text) > MAX_DIGITS:
+        check_structure(message)
     return text.encode()
 
 
