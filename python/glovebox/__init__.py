@@ -21,10 +21,26 @@ from glovebox.errors import (
     TemplateNotFoundException,
     TimeoutException,
 )
+from glovebox.results import (
+    CellTimeoutException,
+    Context,
+    Execution,
+    ExecutionError,
+    Logs,
+    OutputMessage,
+    Result,
+)
 from glovebox.running import Job, RunResult, run, run_async
 from glovebox.sandbox import AsyncSandbox, Sandbox
 
 __all__ = [
+    "CellTimeoutException",
+    "Context",
+    "Execution",
+    "ExecutionError",
+    "Logs",
+    "OutputMessage",
+    "Result",
     "AlreadyExistsException",
     "AsyncSandbox",
     "BatchException",

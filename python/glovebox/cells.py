@@ -13,7 +13,7 @@ from typing import Any, Callable, TypeVar, overload
 from glovebox import functions
 from glovebox.cells_context import ERROR, RESULT, STDERR, STDOUT, Connection, Request
 from glovebox.cells_run import Cell
-from glovebox.driver import Steps, block
+from glovebox.driver import Steps, awaitable, block, blocking
 from glovebox.errors import InvalidArgumentException, NotFoundException, SandboxNotFoundException
 from glovebox.library import NO_LIMIT, encode, string_array
 from glovebox.link import Link
@@ -110,7 +110,9 @@ class Cells:
             if callback is not None and not callable(callback):
                 raise wrong_type("a callback", "callable", callback)
         patience = PATIENCE if request_timeout is None else seconds(request_timeout, "request_timeout")
-        return (yield from Cell(self._connection(context), offered, callbacks).run(request, patience or math.inf))
+        return (
+            yield from Cell(self._connection(context), offered, callbacks).run(request, patience or math.inf)
+        )
 
     def _working_folder(self) -> Steps[str]:
         options = (yield from block(self._link.call_json, "sandbox_inspect"))["options"]
@@ -128,7 +130,11 @@ class Cells:
     ) -> Steps[Context]:
         """Starts another Python in the sandbox, with variables of its own."""
         _source("", language)
-        folder = posixpath.join(HOME, os.fsdecode(encode(cwd, "cwd"))) if cwd else (yield from self._working_folder())
+        folder = (
+            posixpath.join(HOME, os.fsdecode(encode(cwd, "cwd")))
+            if cwd
+            else (yield from self._working_folder())
+        )
         context = Context(f"{language or 'python'}-{os.urandom(8).hex()}", language or "python", folder)
         try:
             yield from self._start_context(context)
@@ -177,7 +183,7 @@ class Cells:
     @overload
     def host_function(self, function: F, /, *, name: str | None = None) -> F: ...
     @overload
-    def host_function(self, *, name: str | None = None) -> Callable[[F], F]: ...
+    def host_function(self, /, *, name: str | None = None) -> Callable[[F], F]: ...
     def host_function(self, function: Any = None, /, *, name: str | None = None) -> Any:
         """Lets later cells call a function, which runs in this process. It is also a decorator."""
         if function is None:
@@ -188,3 +194,19 @@ class Cells:
     def remove_host_function(self, name: str) -> None:
         if self._functions.pop(name, None) is None:
             raise NotFoundException(f"no host function is called {name!r}")
+
+
+class SyncCells(Cells):
+    run_code = blocking(Cells._run_code)
+    create_code_context = blocking(Cells._create_code_context)
+    list_code_contexts = blocking(Cells._list_code_contexts)
+    restart_code_context = blocking(Cells._restart_code_context)
+    remove_code_context = blocking(Cells._remove_code_context)
+
+
+class AsyncCells(Cells):
+    run_code = awaitable(Cells._run_code)
+    create_code_context = awaitable(Cells._create_code_context)
+    list_code_contexts = awaitable(Cells._list_code_contexts)
+    restart_code_context = awaitable(Cells._restart_code_context)
+    remove_code_context = awaitable(Cells._remove_code_context)

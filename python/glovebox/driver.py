@@ -280,8 +280,11 @@ class Lock:
         self._lock, self._changes = threading.Lock(), Changes()
 
     def acquire(self) -> Steps[Lock]:
-        yield from self._changes.until(lambda: self._lock.acquire(blocking=False))
+        yield from self._changes.until(self.try_acquire)
         return self
+
+    def try_acquire(self) -> bool:
+        return self._lock.acquire(blocking=False)
 
     def release(self) -> None:
         self._lock.release()

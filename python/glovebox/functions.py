@@ -22,7 +22,9 @@ def name_for(function: object, name: object) -> str:
         raise InvalidArgumentException(f"a host function must be callable, unlike {type(function).__name__}")
     name = getattr(function, "__name__", "") if name is None else name
     if not isinstance(name, str) or not name.isidentifier() or keyword.iskeyword(name):
-        raise InvalidArgumentException(f"{name!r} is not a Python name; give the host function one with name=")
+        raise InvalidArgumentException(
+            f"{name!r} is not a Python name; give the host function one with name="
+        )
     if name.startswith("_") or name in ("host", "Error"):
         raise InvalidArgumentException(f"{name!r} is reserved; give the host function another with name=")
     return name
@@ -38,8 +40,9 @@ def _finish(pending: Awaitable[Any]) -> Any:
 
     if asyncio._get_running_loop() is None:
         return asyncio.run(wait())
+    context = contextvars.copy_context()
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        return pool.submit(contextvars.copy_context().run, lambda: asyncio.run(wait())).result()
+        return pool.submit(lambda: context.run(asyncio.run, wait())).result()
 
 
 class Invoke(Step):
@@ -91,5 +94,5 @@ def answer(functions: Mapping[str, Function], message: bytes) -> Steps[bytes]:
         value = yield Invoke(functools.partial(functions[name], *call["args"], **call["kwargs"]))
         return _as_answer(number, name, value).encode()
     except Exception as error:
-        failure = {"name": type(error).__name__, "value": str(error)[:MAX_ANSWER_BYTES // 12]}
+        failure = {"name": type(error).__name__, "value": str(error)[: MAX_ANSWER_BYTES // 12]}
         return json.dumps({"answer": number, "error": failure}).encode()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any, TypeVar
 
+from glovebox.cells import AsyncCells, Cells, SyncCells
 from glovebox.driver import Steps, awaitable, block, block_long, blocking
 from glovebox.errors import SandboxNotFoundException
 from glovebox.library import call
@@ -14,8 +15,9 @@ from glovebox.options import Options
 S = TypeVar("S", bound="BaseSandbox")
 
 
-class BaseSandbox:
+class BaseSandbox(Cells):
     def __init__(self, link: Link) -> None:
+        super().__init__(link)
         self._link = link
 
     @property
@@ -39,7 +41,7 @@ class BaseSandbox:
         return True
 
 
-class Sandbox(BaseSandbox):
+class Sandbox(BaseSandbox, SyncCells):
     kill = blocking(BaseSandbox._kill)
 
     @classmethod
@@ -53,7 +55,7 @@ class Sandbox(BaseSandbox):
         self.kill()
 
 
-class AsyncSandbox(BaseSandbox):
+class AsyncSandbox(BaseSandbox, AsyncCells):
     kill = awaitable(BaseSandbox._kill)
 
     @classmethod

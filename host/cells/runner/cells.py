@@ -75,8 +75,9 @@ class Runner:
         """Makes each value one of the cell's results."""
         for value in values:
             formats = formats_of(value)
+            formats["is_main_result"] = main
             try:
-                self.wire.send(RESULT, {**formats, "is_main_result": main})
+                self.wire.send(RESULT, formats)
             except ValueError as error:
                 raise ValueError(f"the result cannot be shown: {error}") from None
             if is_figure(value):

@@ -25,7 +25,12 @@ class Figures:
         spec: Any = PathFinder.find_spec(name, path, target)
         if spec:
             execute = spec.loader.exec_module
-            spec.loader.exec_module = lambda module: (execute(module), self.take_over(module))
+
+            def execute_and_take_over(module: object) -> None:
+                execute(module)
+                self.take_over(module)
+
+            spec.loader.exec_module = execute_and_take_over
         return spec
 
     def take_over(self, pyplot: Any) -> None:

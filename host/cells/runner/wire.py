@@ -25,7 +25,7 @@ MORE, BEGIN, RESULT, CALL, ERROR, END = b"+", b"B", b"R", b"C", b"X", b"E"
 
 # Within what the host accepts, which kills a runner that goes beyond.
 MAX_BYTES, MAX_VALUES, MAX_DEPTH, MAX_DIGITS = 60_000_000, 500_000, 100, 60
-GROUPS = (list, tuple, type({}.values()))
+GROUPS: Any = (list, tuple, type({}.values()))
 
 # Above the numbers that a cell's own files get, and that it may close or replace.
 FIRST_PRIVATE_FD = 900
