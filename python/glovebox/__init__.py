@@ -3,6 +3,8 @@
 print(glovebox.run("print(6 * 7)").stdout)
 """
 
+from typing import TYPE_CHECKING
+
 from glovebox.batch import imap, map
 from glovebox.errors import (
     AlreadyExistsException,
@@ -65,3 +67,15 @@ __all__ = [
     "run",
     "run_async",
 ]
+
+__version__: str
+
+if not TYPE_CHECKING:  # to a type checker, this would make every name valid
+
+    def __getattr__(name: str) -> str:
+        """The version is the library's, which is loaded only when it is needed."""
+        if name != "__version__":
+            raise AttributeError(f"module 'glovebox' has no attribute {name!r}")
+        from glovebox.library import lib
+
+        return str(lib().glovebox_version().decode())

@@ -63,15 +63,14 @@ def combined(shared: Job, job: Job) -> Job:
 
 def prepared(shared: Job) -> Job:
     """Tries what the jobs share on an empty program, which builds the template or finds a mistake once."""
-    if "template" in shared.options:
-        drive(perform(shared))
-        return shared
-    warm = combined(shared, Job("", template=DEFAULT_TEMPLATE))
-    # The default is only a way to be quick: it cannot be built in a read-only store, for example.
-    with contextlib.suppress(SandboxException):
-        if drive(perform(warm)).ok:
-            return warm
-    drive(perform(shared))
+    if "template" not in shared.options:
+        warm = combined(shared, Job("", template=DEFAULT_TEMPLATE))
+        # The default is only a way to be quick: it cannot be built in a read-only store, for example.
+        with contextlib.suppress(SandboxException):
+            if drive(perform(warm)).ok:
+                return warm
+    if (result := drive(perform(shared))).status == "error":
+        raise SandboxException(result.report["error"])
     return shared
 
 

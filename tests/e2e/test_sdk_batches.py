@@ -37,7 +37,7 @@ def test_results_come_in_order_whatever_becomes_of_each_job(shared_home, tmp_pat
             b"exit(3)",
         ]
     )
-    statuses = "exited exited cpu_limit signaled error error error exited exited".split()
+    statuses = ["exited", "exited", "cpu_limit", "signaled", "error", "error", "error", "exited", "exited"]
     assert [result.status for result in results] == statuses
     assert [result.exit_code for result in results] == [0, 0, 124, 134, 125, 125, 125, 0, 3]
     assert outputs(results[:2]) == ["slow", "in arg"]

@@ -101,7 +101,7 @@ def builder():
 
 @pytest.fixture(scope="module")
 def offline(builder, place):
-    """pip's options for taking the build requirements from a folder, as wheels made from the installed ones."""
+    """pip's options to take the build requirements from a folder, as wheels made of the installed files."""
     folder = place / "requirements"
     folder.mkdir()
     for name in ("scikit_build_core", "packaging", "pathspec"):
