@@ -123,18 +123,17 @@ def test_a_checkpoint_names_a_guest_that_never_answers_and_the_rest_go_on(lab):
         "$glovebox" create box --python /usr/bin/python3 --platform trap --mount "$guest:$guest"
         "$glovebox" exec --sandbox box -- sh -c '"$@" & sleep 600 & echo $! >sleeper' sh "$guest" "$@"
         for try in 1 2 3; do
-            "$glovebox" checkpoint box label 2>>notice
-            "$glovebox" exec --sandbox box -- true 2>>notice
-            [ ! -s notice ] || break
+            "$glovebox" checkpoint box "label-$try" 2>notice || break
         done
         cat notice
+        "$glovebox" pause box 2>/dev/null || echo refused
         "$glovebox" exec --sandbox box -- sh -c 'kill -0 $(cat sleeper) && echo alive'
         "$glovebox" rm box
     """
     arguments = [lab.glovebox.program, lab.guest, "never_answer", "{canaries}"]
     done, touched = lab.run(lambda _: ["sh", "-ec", script, "sh", *arguments])
     assert "(hostile-guest) did not stop within 5 s" in done.ok()
-    assert (done.stdout.splitlines()[-1], touched) == ("alive", [])
+    assert (done.stdout.splitlines()[-2:], touched) == (["refused", "alive"], [])
 
 
 @both_platforms

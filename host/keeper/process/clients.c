@@ -39,7 +39,8 @@ static void take_request(struct keeper *keeper, struct client *client)
     } else if (!request.kind || request.kind > KEEPER_NETWORK ||
                (request.kind > KEEPER_PAUSE && request.protocol != KEEPER_PROTOCOL)) {
         struct keeper_answer answer = {.error = -EPROTO};
-        (void)PROBLEM(&answer.problem, "another version of Glovebox woke sandbox %s; run glovebox pause %s first",
+        (void)PROBLEM(&answer.problem,
+                      "another version of Glovebox woke sandbox %s; run glovebox pause %s first",
                       keeper->place.name, keeper->place.name);
         reply(client, &answer, NULL);
     } else {
@@ -58,7 +59,8 @@ static void links_ready(struct watch *watch, short events)
 void clients_add(struct keeper *keeper, int link)
 {
     struct client *client = calloc(1, sizeof *client);
-    if (!client || epoll_ctl(keeper->links.fd, EPOLL_CTL_ADD, link, &(struct epoll_event){EPOLLIN, {client}})) {
+    if (!client ||
+        epoll_ctl(keeper->links.fd, EPOLL_CTL_ADD, link, &(struct epoll_event){EPOLLIN, {client}})) {
         free(client);
         close(link);
         return;
@@ -95,17 +97,26 @@ int clients_listen(struct keeper *keeper)
 
 void clients_give_status(struct keeper *keeper)
 {
-    struct keeper_answer answer = {.keeper_pid = getpid(), .sentry_pid = keeper->sentry.pid, .status = keeper->status};
+    struct keeper_answer answer = {
+        .keeper_pid = getpid(), .sentry_pid = keeper->sentry.pid, .status = keeper->status};
     FOR_EACH_CLIENT(client, keeper)
-        if (client->request == KEEPER_STATUS)
-            reply(client, &answer, NULL);
+    if (client->request == KEEPER_STATUS)
+        reply(client, &answer, NULL);
+}
+
+bool clients_await_save(struct keeper *keeper)
+{
+    FOR_EACH_CLIENT(client, keeper)
+    if (client->in_hand)
+        return true;
+    return false;
 }
 
 void clients_saved(struct keeper *keeper, int error, const struct problem *problem)
 {
-    bool told = false;
-    FOR_EACH_CLIENT(client, keeper) {
-        told |= client->in_hand;
+    bool told = clients_await_save(keeper);
+    FOR_EACH_CLIENT(client, keeper)
+    {
         if (client->in_hand)
             reply(client, &(struct keeper_answer){.error = error, .problem = *problem}, NULL);
     }
@@ -132,7 +143,8 @@ static void serve(struct keeper *keeper, struct client *client)
         if (network_tell(keeper, client) < 0)
             shutdown(client->link, SHUT_RDWR);
     } else if (client->request == KEEPER_VISIT && !(keeper->save.active && keeper->save.flags)) {
-        answer.error = place_explain(&keeper->place, visit_open(keeper, client, &answer, &fds), "use", &answer.problem);
+        answer.error =
+            place_explain(&keeper->place, visit_open(keeper, client, &answer, &fds), "use", &answer.problem);
         reply(client, &answer, answer.error ? NULL : &fds);
     }
 }
@@ -140,7 +152,8 @@ static void serve(struct keeper *keeper, struct client *client)
 static void save_if_wanted(struct keeper *keeper)
 {
     bool save = false, pause = keeper->pause_wanted, sleep = keeper->sleep_wanted;
-    FOR_EACH_CLIENT(client, keeper) {
+    FOR_EACH_CLIENT(client, keeper)
+    {
         client->in_hand = client->request == KEEPER_SAVE || client->request == KEEPER_PAUSE;
         save |= client->in_hand;
         pause |= client->request == KEEPER_PAUSE;
@@ -157,8 +170,8 @@ void clients_advance(struct keeper *keeper)
     if (!keeper->ending && life_is_over(keeper))
         keeper->ending = ENDING_EXPIRED;
     FOR_EACH_CLIENT(client, keeper)
-        if (client->request && !keeper->ending)
-            serve(keeper, client);
+    if (client->request && !keeper->ending)
+        serve(keeper, client);
     if (!keeper->ending && !keeper->save.active)
         save_if_wanted(keeper);
 }
@@ -166,12 +179,14 @@ void clients_advance(struct keeper *keeper)
 /* Those who are answered wait for this process to end, which it is about to. The others try again. */
 void clients_dismiss(struct keeper *keeper, const struct problem *loss)
 {
-    FOR_EACH_CLIENT(client, keeper) {
+    FOR_EACH_CLIENT(client, keeper)
+    {
         struct keeper_answer answer = {0};
         bool saves = client->request == KEEPER_SAVE || client->request == KEEPER_PAUSE;
         if (saves && keeper->ending == ENDING_LOST)
-            answer.error = FAILURE(&answer.problem, -EIO, "cannot save sandbox %s: %s; its latest changes were lost",
-                                   keeper->place.name, loss->message);
+            answer.error =
+                FAILURE(&answer.problem, -EIO, "cannot save sandbox %s: %s; its latest changes were lost",
+                        keeper->place.name, loss->message);
         if (answer.error || (client->request == KEEPER_PAUSE && keeper->ending == ENDING_PAUSED) ||
             (client->request == KEEPER_STOP && keeper->ending != ENDING_EXPIRED))
             reply(client, &answer, NULL);

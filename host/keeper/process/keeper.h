@@ -82,7 +82,8 @@ struct keeper {
 /* wake.c: starts the sentry from the last good state, and returns once it is ready. */
 int wake(struct keeper *keeper, struct problem *problem);
 
-/* orders.c: the talk with the sentry. Starting leaves it waiting for its command, which orders_serve sends. */
+/* orders.c: the talk with the sentry. Starting leaves it waiting for its command, which orders_serve sends.
+ */
 int orders_launch(struct keeper *keeper, int snapshot, bool files_only, struct problem *problem);
 void orders_serve(struct keeper *keeper, struct problem *problem);
 int order(struct keeper *keeper, enum order_kind kind, uint32_t detail, const struct channel_fds *fds);
@@ -99,11 +100,13 @@ int clients_listen(struct keeper *keeper);
 void clients_add(struct keeper *keeper, int link);
 void clients_advance(struct keeper *keeper);
 void clients_give_status(struct keeper *keeper);
+bool clients_await_save(struct keeper *keeper);
 void clients_saved(struct keeper *keeper, int error, const struct problem *problem);
 void clients_dismiss(struct keeper *keeper, const struct problem *loss);
 
 /* visits.c: gives the client's descriptors, and fills the answer. */
-int visit_open(struct keeper *keeper, struct client *client, struct keeper_answer *answer, struct channel_fds *fds);
+int visit_open(struct keeper *keeper, struct client *client, struct keeper_answer *answer,
+               struct channel_fds *fds);
 
 /* network.c: the record that all visits share, and the caps' counts, which outlast a sleep. */
 struct network_mark *network_mark(struct keeper *keeper);

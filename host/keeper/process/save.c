@@ -26,8 +26,11 @@ static bool copy_some(struct keeper *keeper)
         return false;
     keeper->silence = 0;
     save->size += (uint64_t)MAX(size, 0);
-    bool too_large = save->size > SIZE_SLACK && (save->size - SIZE_SLACK) / SIZE_FACTOR > keeper->job.limits.memory;
-    save->error = size < 0 ? (int)size : too_large ? -EFBIG : write_whole(save->draft.fd, block, (size_t)size);
+    bool too_large =
+        save->size > SIZE_SLACK && (save->size - SIZE_SLACK) / SIZE_FACTOR > keeper->job.limits.memory;
+    save->error = size < 0    ? (int)size
+                  : too_large ? -EFBIG
+                              : write_whole(save->draft.fd, block, (size_t)size);
     if (!size || save->error)
         close_pipe(keeper);
     return save->pipe.fd >= 0;
@@ -89,11 +92,28 @@ void save_conclude(struct keeper *keeper, const struct save_result *result)
     if (save->error && !result->error && (save->flags & SAVE_AND_STAY))
         order(keeper, ORDER_THAW, 0, NULL);
     if (save->error || result->error) {
-        fail(keeper, save->error ? save->error : result->error == EBUSY ? -EBUSY : -EIO,
+        fail(keeper,
+             save->error              ? save->error
+             : result->error == EBUSY ? -EBUSY
+                                      : -EIO,
              save->error ? strerror(-save->error) : result->problem);
         return;
     }
     save_abandon(keeper);
+    /* Whoever asked must not take it for a whole save, nor lose the processes to a pause. */
+    if (result->files_only && clients_await_save(keeper)) {
+        struct problem problem = {0};
+        if (save->flags & SAVE_AND_STAY)
+            order(keeper, ORDER_THAW, 0, NULL);
+        clients_saved(
+            keeper,
+            FAILURE(
+                &problem, -EIO,
+                "cannot save the processes of sandbox %s: %s; its files are saved, and it is still running",
+                keeper->place.name, result->problem),
+            &problem);
+        return;
+    }
     if (result->files_only)
         notice(keeper, "sandbox %s was saved with its files but not its processes: %s", keeper->place.name,
                result->problem);
