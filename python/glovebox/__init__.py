@@ -6,10 +6,12 @@ print(glovebox.run("print(6 * 7)").stdout)
 from typing import TYPE_CHECKING
 
 from glovebox.batch import imap, map
+from glovebox.data import read_frame
 from glovebox.errors import (
     AlreadyExistsException,
     BatchException,
     DamagedException,
+    DataException,
     FileNotFoundException,
     InvalidArgumentException,
     NotEnoughSpaceException,
@@ -47,6 +49,7 @@ __all__ = [
     "AsyncSandbox",
     "BatchException",
     "DamagedException",
+    "DataException",
     "FileNotFoundException",
     "InvalidArgumentException",
     "Job",
@@ -64,6 +67,7 @@ __all__ = [
     "TimeoutException",
     "imap",
     "map",
+    "read_frame",
     "run",
     "run_async",
 ]

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from typing import IO, Any, Union
 
-from glovebox.driver import Steps, block
+from glovebox.driver import Steps, block, drive
 from glovebox.errors import InvalidArgumentException
 from glovebox.options import wrong_type
 
 CHUNK_BYTES = 1 << 20
+MAX_SIZE = 1 << 30  # for a value from a guest, as a file and once decoded
 
 # A str is always contents, and a host file or folder is always a pathlib.Path.
 Data = Union[str, bytes, bytearray, memoryview, "os.PathLike[str]", IO[Any], Iterable[bytes]]
@@ -18,8 +20,32 @@ Data = Union[str, bytes, bytearray, memoryview, "os.PathLike[str]", IO[Any], Ite
 
 def convert(data: object, name: str) -> Steps[object]:
     """Whatever is to become the file `name` passes through here first. Richer types turn into Data."""
-    yield from ()
-    return data
+    if not is_frame(data):
+        return data
+    from glovebox.frames import to_file
+
+    return (yield from block(to_file, data, name))
+
+
+def is_frame(data: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, (pandas.DataFrame, pandas.Series))
+
+
+def companions(data: object, name: str) -> dict[str, str]:
+    """The files that must go into the working folder with this one."""
+    if not (is_frame(data) and name.lower().endswith(".frame")):
+        return {}
+    from glovebox.frames import READER_NAME, reader_source
+
+    return {READER_NAME: reader_source()}
+
+
+def read_frame(source: bytes | os.PathLike[str], *, max_size: int = MAX_SIZE) -> Any:
+    """The DataFrame in a guest's .frame, Parquet or CSV file, such as one of a run's `files`."""
+    from glovebox.frames import read
+
+    return drive(read(source, max_size))
 
 
 def in_memory(data: object, what: str) -> memoryview | None:

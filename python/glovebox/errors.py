@@ -72,5 +72,9 @@ class BatchException(SandboxException):
         self.results = list(results)
 
 
+class DataException(SandboxException):
+    """A value or a DataFrame from the guest is malformed, or cannot be had."""
+
+
 class SandboxWarning(UserWarning):
     """Something was left out of a copy, or a sandbox woke without its latest changes."""

@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from glovebox.data import Source, convert
+from glovebox.data import Source, companions, convert
 from glovebox.driver import Steps, block
 from glovebox.errors import InvalidArgumentException, SandboxException
 from glovebox.library import encode
@@ -44,7 +44,10 @@ class Stage:
         """Gives the values for the option "in". Files that are on the host already are not copied."""
         pairs = []
         staged = False
+        extra: dict[Any, Any] = {}
         for name, value in files.items():
+            extra.update(companions(value, os.fsdecode(_guest_name(name))))
+        for name, value in {**extra, **files}.items():
             guest, what = _guest_name(name), f"files[{name!r}]"
             data = yield from convert(value, os.fsdecode(guest))
             if not isinstance(data, os.PathLike):
