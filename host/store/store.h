@@ -23,7 +23,7 @@ int store_lock(int folder, const char *name, nanoseconds patience);
 
 /* Lets go even if a forked child has a copy. Accepts a negative descriptor. */
 void store_unlock(const int *lock);
-#define AUTO_LOCK CLEANUP(store_unlock) int
+#define AUTO_LOCK __attribute__((unused)) CLEANUP(store_unlock) int
 
 /* A file that takes its name only once it is whole. It is locked, so that a sweep can tell it from a stale
  * one. */
