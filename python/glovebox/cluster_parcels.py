@@ -31,7 +31,7 @@ class Parcel:
         try:
             paths = [top]
             for each in paths:
-                status, content = (os.stat if each is top else os.lstat)(each), b""
+                status, content = os.stat(each, follow_symlinks=each is top), b""
                 if stat.S_ISDIR(status.st_mode):
                     paths += each.iterdir()
                 elif stat.S_ISLNK(status.st_mode):

@@ -4,6 +4,7 @@ import io
 import itertools
 import os
 import pty
+import re
 import signal
 import threading
 import time
@@ -11,6 +12,7 @@ import time
 import glovebox as sdk
 import pytest
 from glovebox import Job
+from harness import ROOT
 from sdk import environment, processes
 from supervised import eventually
 
@@ -160,3 +162,8 @@ def test_ctrl_c_leaves_no_process_thread_or_file(glovebox, shared_home):
     os.killpg(running.process.pid, signal.SIGINT)
     assert running.finish().ok().endswith("threads: 1\n")
     assert list(temporary.iterdir()) == []
+
+
+def test_the_guides_examples_run(shared_home, capsys):
+    exec("".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/batches.md").read_text(), re.DOTALL)), {})
+    assert capsys.readouterr().out == "0\n1\n2\n"

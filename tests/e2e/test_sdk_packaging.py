@@ -18,7 +18,7 @@ USE = """
 import glovebox
 print(glovebox.__version__, glovebox.run("print(6 * 7)").stdout, end="")
 with glovebox.Sandbox.create() as box:
-    print(box.commands.run("echo lasting").stdout, end="")
+    print(glovebox.run("print('lasting')", sandbox=box.sandbox_id).stdout, end="")
 """
 
 
