@@ -36,6 +36,14 @@ static void ask_keeper(const struct place *place, struct sandbox_info *info)
     info->memory = answer->status.memory;
 }
 
+static void find_owners(const struct place *place, struct sandbox_info *info)
+{
+    enum ownership ownership = place_is_durable(place) ? OWNER_PAUSES : OWNER_REMOVES;
+    AUTO_FD owners = owners_watch(place->folder, ownership);
+    info->ownership = owners == -ENOENT ? OWNER_NONE : ownership;
+    info->owned = owners >= 0;
+}
+
 static int inspect(struct place *place, struct sandbox_info *info, struct problem *problem)
 {
     *info = (struct sandbox_info){0};
@@ -47,6 +55,7 @@ static int inspect(struct place *place, struct sandbox_info *info, struct proble
         read_limits(info);
     else if (!is_named(place->folder, place->section, place->name))
         return FAILURE(problem, -ENOENT, "sandbox %s has just been removed", place->name);
+    find_owners(place, info);
     ask_keeper(place, info);
     struct stat state;
     if (!fstatat(place->folder, STATE_FILE, &state, 0)) {

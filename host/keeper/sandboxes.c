@@ -46,12 +46,38 @@ static int sync_entry(int folder, const char *name, void *context)
 }
 
 /* What was written while it was bound to be removed must now last. */
+static int make_durable(const struct place *place)
+{
+    TRY(sync_entry(place->section, place->name, NULL));
+    return (int)host_result(fsync(place->section));
+}
+
 static int disown(const struct place *place)
 {
     TRY(delete_entry(place->folder, owners_file(OWNER_PAUSES)));
     TRY(delete_entry(place->folder, owners_file(OWNER_REMOVES)));
-    TRY(sync_entry(place->section, place->name, NULL));
-    return (int)host_result(fsync(place->section));
+    return make_durable(place);
+}
+
+/* The owners' descriptors follow their FIFO to its new name. */
+static int spare(const struct place *place)
+{
+    const char *removes = owners_file(OWNER_REMOVES), *pauses = owners_file(OWNER_PAUSES);
+    if (has_entry(place->folder, pauses))
+        TRY(delete_entry(place->folder, removes));
+    else
+        TRY(host_result(renameat(place->folder, removes, place->folder, pauses)));
+    return make_durable(place);
+}
+
+int sandbox_keep(struct sandbox_name name, struct problem *problem)
+{
+    AUTO_PLACE(place);
+    TRY(place_take(&place, name, problem));
+    if (place_is_durable(&place))
+        return 0;
+    TRY(place_explain(&place, spare(&place), "keep", problem));
+    return keeper_reload(&place, problem);
 }
 
 int sandbox_own(struct sandbox_name name, enum ownership ownership, int *owner, struct problem *problem)

@@ -63,10 +63,15 @@ void visit_network(const struct visit *visit, struct run_result *result);
 /* Becomes an owner, or one more. OWNER_NONE frees the sandbox from all its owners, and gives -1. */
 int sandbox_own(struct sandbox_name name, enum ownership ownership, int *owner, struct problem *problem);
 
+/* The owners that would have removed it now pause it. */
+int sandbox_keep(struct sandbox_name name, struct problem *problem);
+
 struct sandbox_info {
     char name[STORE_NAME_BYTES];
     struct settings settings;
     struct problem problem; /* if set, its settings cannot be read and are zeroed */
+    enum ownership ownership;
+    bool owned; /* some of those owners remain */
     bool awake;
     bool interrupted;  /* asleep because it was killed, so that its latest changes are lost */
     nanoseconds saved; /* the date of its state, or 0 if it has none */

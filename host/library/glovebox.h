@@ -165,6 +165,9 @@ int glovebox_sandbox_fork(const char *name, const char *new_name, int ownership,
 /* Adds an owner. GLOVEBOX_UNOWNED frees the sandbox from all that it has. */
 int glovebox_sandbox_own(const char *name, int ownership, int *owner, glovebox_error *error);
 
+/* The owners that would have removed it, in whatever process, now pause it. */
+int glovebox_sandbox_keep(const char *name, glovebox_error *error);
+
 int glovebox_sandbox_remove(const char *name, glovebox_error *error);
 int glovebox_sandbox_pause(const char *name, glovebox_error *error);
 int glovebox_sandbox_checkpoint(const char *name, const char *label, glovebox_error *error);

@@ -41,10 +41,13 @@ static const char *state_name(const struct sandbox_info *info)
 
 static bool describe_sandbox(cJSON *item, const struct sandbox_info *info)
 {
+    static const char *const ownerships[] = {[OWNER_REMOVES] = "removes", [OWNER_PAUSES] = "pauses"};
     const struct settings *settings = &info->settings;
     return json_add_text(item, "name", info->name) && json_add_text(item, "state", state_name(info)) &&
            (!info->problem.status || json_add_text(item, "error", info->problem.message)) &&
            json_add_text_or_null(item, "template", settings->template) &&
+           json_add_text_or_null(item, "ownership", ownerships[info->ownership]) &&
+           cJSON_AddBoolToObject(item, "owned", info->owned) &&
            add_date(item, "created", settings->created) && add_date(item, "expires", settings->expires) &&
            add_date(item, "saved", info->saved) && json_add_count(item, "stored_bytes", info->stored_bytes) &&
            json_add_count(item, "memory_limit_bytes", info->limits.memory) &&

@@ -143,6 +143,11 @@ int glovebox_sandbox_own(const char *name, int ownership, int *owner, glovebox_e
     return FORWARD(sandbox_own, name, error, (enum ownership)ownership, owner ? owner : &(int){-1});
 }
 
+int glovebox_sandbox_keep(const char *name, glovebox_error *error)
+{
+    return FORWARD(sandbox_keep, name, error);
+}
+
 int glovebox_sandbox_remove(const char *name, glovebox_error *error)
 {
     return FORWARD(sandbox_remove, name, error);

@@ -6,7 +6,9 @@ print(glovebox.run("print(6 * 7)").stdout)
 from typing import TYPE_CHECKING
 
 from glovebox.batch import imap, map
+from glovebox.commands import ProcessInfo, PtySize
 from glovebox.data import read_frame
+from glovebox.entries import AsyncFileStream, EntryInfo, FileStream, FileType, WriteEntry, WriteInfo
 from glovebox.errors import (
     AlreadyExistsException,
     BatchException,
@@ -25,6 +27,22 @@ from glovebox.errors import (
     TemplateNotFoundException,
     TimeoutException,
 )
+from glovebox.handles import (
+    AsyncCommandHandle,
+    CommandExitException,
+    CommandHandle,
+    CommandResult,
+    CommandTimeoutException,
+)
+from glovebox.info import (
+    AsyncSandboxPaginator,
+    CheckpointInfo,
+    SandboxInfo,
+    SandboxPaginator,
+    SandboxQuery,
+    SandboxState,
+)
+from glovebox.network import ALL_TRAFFIC
 from glovebox.results import (
     CellTimeoutException,
     Context,
@@ -36,35 +54,60 @@ from glovebox.results import (
 )
 from glovebox.running import Job, RunResult, run, run_async
 from glovebox.sandbox import AsyncSandbox, Sandbox
+from glovebox.watching import AsyncWatchHandle, FilesystemEvent, FilesystemEventType, WatchHandle
 
 __all__ = [
-    "CellTimeoutException",
-    "Context",
-    "Execution",
-    "ExecutionError",
-    "Logs",
-    "OutputMessage",
-    "Result",
+    "ALL_TRAFFIC",
     "AlreadyExistsException",
+    "AsyncCommandHandle",
+    "AsyncFileStream",
     "AsyncSandbox",
+    "AsyncSandboxPaginator",
+    "AsyncWatchHandle",
     "BatchException",
+    "CellTimeoutException",
+    "CheckpointInfo",
+    "CommandExitException",
+    "CommandHandle",
+    "CommandResult",
+    "CommandTimeoutException",
+    "Context",
     "DamagedException",
     "DataException",
+    "EntryInfo",
+    "Execution",
+    "ExecutionError",
     "FileNotFoundException",
+    "FileStream",
+    "FileType",
+    "FilesystemEvent",
+    "FilesystemEventType",
     "InvalidArgumentException",
     "Job",
+    "Logs",
     "NotEnoughSpaceException",
     "NotFoundException",
+    "OutputMessage",
+    "ProcessInfo",
+    "PtySize",
+    "Result",
     "RunResult",
     "Sandbox",
     "SandboxException",
+    "SandboxInfo",
     "SandboxNotFoundException",
     "SandboxNotRunningException",
+    "SandboxPaginator",
+    "SandboxQuery",
+    "SandboxState",
     "SandboxWarning",
     "ServiceBusyException",
     "TemplateException",
     "TemplateNotFoundException",
     "TimeoutException",
+    "WatchHandle",
+    "WriteEntry",
+    "WriteInfo",
     "imap",
     "map",
     "read_frame",

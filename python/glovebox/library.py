@@ -34,6 +34,7 @@ _SIGNATURES = {
     "command_signal": "ipip", "command_resize": "iphhp", "command_pid": "ip", "command_id": "Qp",
     "command_exit_status": "ip", "command_report": "sp", "command_message": "sp",
     "sandbox_create": "ispipp", "sandbox_fork": "issipp", "sandbox_own": "isipp", "sandbox_remove": "isp",
+    "sandbox_keep": "isp",
     "sandbox_pause": "isp", "sandbox_checkpoint": "issp", "sandbox_restore": "issp",
     "sandbox_remove_checkpoint": "issp", "sandbox_set_lifetime": "isdp", "sandbox_policy": "ispp",
     "sandbox_set_policy": "issp", "sandbox_list": "ipp", "sandbox_inspect": "ispp",

@@ -11,8 +11,9 @@ from typing import Any, Callable
 
 from glovebox.errors import SandboxNotFoundException
 from glovebox.library import call, call_json, encode
+from glovebox.process import Process
 
-UNOWNED, REMOVES, PAUSES = range(3)
+REMOVES, PAUSES = 1, 2
 
 _links: weakref.WeakValueDictionary[int, Link] = weakref.WeakValueDictionary()
 
@@ -26,6 +27,8 @@ class Link:
         self._owner = ctypes.c_int(-1)
         self._ended: str | None = None
         self._joining = False
+        self.creator = os.getpid()
+        self.processes: dict[int, Process] = {}  # by pid
         # Each runs before a pause, a restore or the end. None may refer to the Link or its Sandbox.
         self.on_release: list[Callable[[], None]] = []
         _links[id(self)] = self
@@ -33,9 +36,20 @@ class Link:
     @property
     def name(self) -> bytes:
         """For the library's functions. It raises once the sandbox is killed or closed."""
+        self.check_open()
+        return self._name
+
+    @property
+    def is_open(self) -> bool:
+        return not self._ended
+
+    def check_open(self) -> None:
         if self._ended:
             raise SandboxNotFoundException(f"the sandbox {self.id} was {self._ended}")
-        return self._name
+
+    def check_exists(self) -> None:
+        """To tell why an operation broke off. Reading the policy waits for a removal that is under way."""
+        self.call_json("sandbox_policy")
 
     def call(self, function: str, *arguments: object) -> int:
         return call(function, self.name, *arguments)
@@ -54,22 +68,51 @@ class Link:
             if previous not in (-1, self._owner.value):
                 os.close(previous)
 
-    def make_lasting(self) -> None:
-        """From now on it sleeps when its owners have gone, where it would have been removed."""
-        if self.call_json("sandbox_inspect")["owners"] != "remove":
+    def reconnect(self) -> None:
+        """Becomes an owner of the kind that the sandbox has. One that has none, and that something else keeps
+        awake, is left to that."""
+        self._ended = None
+        info = self.call_json("sandbox_inspect")
+        if info["ownership"] == "removes":
+            self.join("sandbox_own", self._name, REMOVES)
+        elif info["ownership"] or info["state"] != "awake":
+            self.join("sandbox_own", self._name, PAUSES)
+
+    def pause(self) -> None:
+        self.release()
+        self.call("sandbox_keep")
+        self.call("sandbox_pause")
+
+    def remove(self) -> None:
+        """It works after `close` too. After a kill, the name may be another sandbox's."""
+        if self._ended == "killed":
+            self.check_open()
+        try:
+            call("sandbox_remove", self._name)
+        except SandboxNotFoundException:
+            self.end("killed")
+            raise
+        self.end("killed")
+
+    def close(self) -> None:
+        """As dropping it, but waits until the sandbox is asleep or gone."""
+        if not self.is_open:
             return
-        self.call("sandbox_own", UNOWNED, None)
-        for link in list(_links.values()):
-            if link._name == self._name and link._owner.value >= 0:
-                link.join("sandbox_own", self._name, PAUSES)
+        owned = self._owner.value >= 0
+        self.end("closed")
+        with contextlib.suppress(SandboxNotFoundException):
+            if owned and not call_json("sandbox_inspect", self._name)["owned"]:
+                call("sandbox_pause", self._name)
 
     def release(self) -> None:
         for function in self.on_release:
             function()
 
     def end(self, how: str) -> None:
-        self._ended = self._ended or how
+        self._ended = how
         self.release()
+        for process in list(self.processes.values()):
+            process.let_go()
         self._disown()
 
     def _disown(self, close: Callable[[int], None] = os.close) -> None:
@@ -84,6 +127,7 @@ def _disown_in_child() -> None:
     links = list(_links.values())
     for link in links:
         link._disown()
+        link.processes = {}
     if not any(link._joining for link in links):
         return
     # Another thread was in the library, which had not yet handed its descriptor over.

@@ -17,6 +17,12 @@ Time = Union[float, str, None]  # seconds, or as "5m"; None is no limit
 Several = Union[PathName, Sequence[PathName], Mapping[Any, Any]]
 
 ALIASES = {"envs": "env", "in_": "in"}
+# Those that the callers take for themselves, to suggest after a misspelling.
+OWN_KEYWORDS = {
+    "one_shot": ("files", "args"),
+    "create": ("name", "keep", "metadata", "network", "command_timeout"),
+    "command": ("background", "on_stdout", "on_stderr", "check"),
+}
 
 
 class LimitOptions(TypedDict, total=False):
@@ -55,6 +61,10 @@ class MachineOptions(LimitOptions, total=False):
 
 class CreateOptions(MachineOptions, total=False):
     command_timeout: Time
+    network: Mapping[str, Any] | None
+    allow_internet_access: bool
+    api_key: str | None
+    request_timeout: float | None
     lifetime: Time
     idle: Time
 
@@ -97,6 +107,19 @@ def seconds(value: object, what: str) -> float | None:
     return float(value) if 0 < value < math.inf else None
 
 
+def whole_number(value: Any, what: str, least: int, most: int) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise wrong_type(what, "an int", value)
+    if not least <= value <= most:
+        raise InvalidArgumentException(f"{what} must be from {least} to {most}, not {value}")
+    return int(value)
+
+
+def check_user(user: object) -> None:
+    if user not in (None, "user"):
+        raise InvalidArgumentException(f"a sandbox's only user is 'user', not {user!r}")
+
+
 def _word(keyword: str, shape: str, value: object) -> bytes:
     if shape == "TIME" and (value is None or value == math.inf):
         return b"none"
@@ -134,16 +157,19 @@ class Options(Handle):
         self._as_parameter_.value = lib().glovebox_options_new()
         if not self.usable:
             raise MemoryError
+        self._scope = scope
         for keyword, value in keywords.items():
-            self._add(scope, keyword, value)
+            self.add(keyword, value, keyword)
 
     def set(self, name: str, value: bytes | None = None) -> None:
         call("options_set", self, name.encode(), value)
 
-    def _add(self, scope: str, keyword: str, value: object) -> None:
-        row = table().get(ALIASES.get(keyword, keyword))
+    def add(self, option: str, value: object, keyword: str) -> None:
+        """An error speaks of `keyword`."""
+        scope, row = self._scope, table().get(ALIASES.get(option, option))
         if not row:
-            raise unknown("keyword", keyword, [*(name for name in table() if table()[name][scope]), *ALIASES])
+            known = [name for name, each in table().items() if each[scope]]
+            raise unknown("keyword", keyword, [*known, *ALIASES, *OWN_KEYWORDS[scope]])
         name, shape = row["name"], row["value"]
         if value is None and shape != "TIME":
             return

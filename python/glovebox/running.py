@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from glovebox.command import DETACHED, ENDED, NOTHING, SCRIPT, SOURCE, STDERR, STDOUT, Command
+from glovebox.command import SCRIPT, SOURCE, STDERR, STDOUT
 from glovebox.data import Data, Source
-from glovebox.driver import Steps, Wait, block, drive, drive_async
+from glovebox.driver import Steps, block, drive, drive_async
 from glovebox.errors import (
     InvalidArgumentException,
     SandboxException,
@@ -19,7 +18,9 @@ from glovebox.errors import (
     TemplateNotFoundException,
 )
 from glovebox.library import encode
+from glovebox.network import policy_json
 from glovebox.options import Options, PathName, RunOptions, wrong_type
+from glovebox.process import Process
 from glovebox.staging import Stage
 
 if TYPE_CHECKING:
@@ -97,26 +98,16 @@ def _scope(options: Mapping[str, object]) -> str:
     return "one_shot" if options.get("sandbox") is None else "command"
 
 
-def _converse(command: Command, source: Source | None) -> Steps[RunResult]:
-    output = {STDOUT: bytearray(), STDERR: bytearray()}
-    unsent: memoryview | None = None
+def _converse(process: Process, source: Source | None) -> Steps[RunResult]:
+    process.attached = True
     if not source:
-        command.close_input()
-    while True:
-        if source and not unsent and (unsent := (yield from source.next())) is None:
-            source = None
-            command.close_input()
-        if unsent:
-            unsent = command.write(unsent)
-        event, data = command.next()
-        if event == ENDED:
-            status, report, message = command.outcome()
-            return RunResult(bytes(output[STDOUT]), bytes(output[STDERR]), status, report, message=message)
-        if event == DETACHED:
-            raise SandboxNotRunningException("the sandbox was paused while the program ran")
-        if data:
-            output[event] += data
-        yield Wait(command.fd) if event == NOTHING and (unsent or not source) else None
+        process.queue(None)
+    yield from process.pump(source)
+    if not process.outcome:
+        raise SandboxNotRunningException("the sandbox was paused while the program ran")
+    status, report, message = process.outcome
+    stdout, stderr = bytes(process.output[STDOUT]), bytes(process.output[STDERR])
+    return RunResult(stdout, stderr, status, report, message=message)
 
 
 def _failure(cause: str) -> SandboxException:
@@ -145,23 +136,16 @@ def perform(job: Job, defaults: Mapping[str, Any] | None = None) -> Steps[RunRes
         for pair in (yield from stage.add_files(job.files)):
             options.set("in", pair)
 
-        command = Command()
-        stack.callback(command.free)
+        process = Process()
+        stack.callback(process.command.free)
         kind = SCRIPT if isinstance(job.code, os.PathLike) else SOURCE
-        yield from block(command.start, options, kind, job._arguments())
-        result = yield from _converse(command, source)
+        yield from block(process.command.start, options, kind, job._arguments())
+        result = yield from _converse(process, source)
         if result.status == "error" and result.exit_code not in (126, 127):
             raise _failure(result.report["error"])
         if collects:
             result.files = yield from block(stage.collect, "out")
         return result
-
-
-def policy_json(policy: object) -> bytes:
-    try:
-        return json.dumps(policy).encode()
-    except (TypeError, ValueError) as error:
-        raise InvalidArgumentException(f"the policy is not JSON: {error}") from None
 
 
 def run(

@@ -6,8 +6,10 @@ are quicker; a test takes one pair or the other. Each store checks at its end th
 import contextlib
 import os
 import signal
+import subprocess
 import sys
 import tempfile
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -31,6 +33,25 @@ def environment(home):
     """For another Python that is to use the package."""
     variables = {"GLOVEBOX_HOME": home, "GLOVEBOX_BUILD": BUILD, "PYTHONPATH": PACKAGES}
     return {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", **{key: str(path) for key, path in variables.items()}}
+
+
+@contextlib.contextmanager
+def start_python(home, code):
+    """Another user of the package, with text pipes. It is killed at the end of the block."""
+    preamble = "import glovebox, os, signal, sys, threading\n"
+    preamble += "signal.alarm(100); signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    command = [PYTHON, "-c", preamble + textwrap.dedent(code)]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=environment(home), **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def python(home, code):
+    with start_python(home, code) as process:
+        return process.stdout.read()
 
 
 @contextlib.contextmanager
