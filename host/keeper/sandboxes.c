@@ -6,6 +6,7 @@
 #include "host/store/entries.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 
 int sandbox_remove(struct sandbox_name name, struct problem *problem)
 {
@@ -29,7 +30,8 @@ int sandbox_set_lifetime(struct sandbox_name name, nanoseconds lifetime, struct 
     TRY(place_take(&place, name, problem));
     TRY(settings_read(place.folder, place.name, &settings, problem));
     settings.expires = time_add(clock_read(CLOCK_REALTIME), MAX(lifetime, 0));
-    TRY(place_explain(&place, settings_write(place.folder, &settings, place_is_durable(&place)), "change", problem));
+    TRY(place_explain(&place, settings_write(place.folder, &settings, place_is_durable(&place)), "change",
+                      problem));
     return keeper_reload(&place, problem);
 }
 

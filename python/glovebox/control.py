@@ -97,7 +97,7 @@ class BaseSandbox(Cells):
         yield from block(self._link.call, "sandbox_keep")
 
     def _pause(self, request_timeout: float | None = None) -> Steps[bool]:
-        """Saves it to disk, where it stays even if it is dropped. The next use wakes it. False if it slept."""
+        """Saves it to disk, where it stays even if dropped, until the next use. False if it was asleep."""
         running = yield from self._is_running()
         yield from block_long(self._link.pause)
         return running
@@ -145,7 +145,7 @@ class BaseSandbox(Cells):
         deny: str | Sequence[str] | None = None,
         request_timeout: float | None = None,
     ) -> Steps[None]:
-        """Replaces the rules, and cuts the connections that the new ones forbid. With none, nothing is allowed."""
+        """Replaces the rules, and cuts the connections that they forbid. With none, nothing is allowed."""
         yield from block(self._link.call, "sandbox_set_policy", build_policy(network, allow, deny))
 
     def _get_network(self) -> Steps[dict[str, Any]]:

@@ -220,7 +220,7 @@ class BaseFilesystem(Generic[W]):
         *,
         max_bytes: int | None = None,
     ) -> Steps[dict[str, str]]:
-        """Copies a file or a folder out, without links or devices. Gives what was left out, with the reasons."""
+        """Copies a file or a folder out, but no links or devices. Gives what was left out, and why."""
         return (
             yield from transfer.copy(
                 self._link, "copy_out", host_path, path, request_timeout, _most(max_bytes)

@@ -151,7 +151,7 @@ class BaseHandle:
         yield from self._resume()
         yield from self._reader.follow(process)
         if listener:
-            yield from process.changes.until(lambda: not listener.following)
+            yield from process.changes.until(lambda: not (listener and listener.following))
             if listener.failure:
                 raise listener.failure
         return (yield from conclude(self._link, process, check))
@@ -165,8 +165,8 @@ class BaseHandle:
             output: Any = reader.take(process, STDOUT)
             if output:
                 return (None, None, output) if process.pty else (output, None, None)
-            if output := reader.take(process, STDERR):
-                return None, output, None
+            if errors := reader.take(process, STDERR):
+                return None, str(errors), None
             if last:
                 process.check_attached()
                 return None

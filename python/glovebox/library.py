@@ -71,7 +71,8 @@ class Error(ctypes.Structure):
 
     def exception(self) -> errors.SandboxException:
         message = self.message.decode(errors="replace")
-        kind = _BY_ERRNO.get(self.number) or _BY_CODE.get(self.code, errors.SandboxException)
+        kind = _BY_CODE.get(self.code, errors.SandboxException)
+        kind = _BY_ERRNO.get(self.number, kind)
         if message.startswith("there is no sandbox"):
             kind = errors.SandboxNotFoundException
         elif message.startswith("there is no template"):

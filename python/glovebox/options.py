@@ -120,7 +120,7 @@ def check_user(user: object) -> None:
         raise InvalidArgumentException(f"a sandbox's only user is 'user', not {user!r}")
 
 
-def _word(keyword: str, shape: str, value: object) -> bytes:
+def _word(keyword: str, shape: str, value: Any) -> bytes:
     if shape == "TIME" and (value is None or value == math.inf):
         return b"none"
     if shape in ("TIME", "SIZE", "N", "[HOST:]GUEST") and not isinstance(value, str):

@@ -141,11 +141,11 @@ def perform(job: Job, defaults: Mapping[str, Any] | None = None) -> Steps[RunRes
         kind = SCRIPT if isinstance(job.code, os.PathLike) else SOURCE
         yield from block(process.command.start, options, kind, job._arguments())
         result = yield from _converse(process, source)
-        if result.status == "error" and result.exit_code not in (126, 127):
+        if result.status == "error":
             raise _failure(result.report["error"])
         if collects:
             result.files = yield from block(stage.collect, "out")
-        return result
+    return result
 
 
 def run(

@@ -78,7 +78,7 @@ class Sandbox(BaseSandbox, SyncCells):
         return cls(drive(creating.create(template, timeout, metadata, envs, name, keep, options)), keep)
 
     @by_id
-    def connect(self, timeout: float | None = None, **options: object) -> Sandbox:
+    def connect(self, /, timeout: float | None = None, **options: object) -> Sandbox:
         """Takes up a sandbox by its name or id, and wakes it. `timeout` can only lengthen its life."""
         return drive(self._connect(timeout, options))
 
@@ -151,7 +151,7 @@ class AsyncSandbox(BaseSandbox, AsyncCells):
         )
 
     @by_id
-    async def connect(self, timeout: float | None = None, **options: object) -> AsyncSandbox:
+    async def connect(self, /, timeout: float | None = None, **options: object) -> AsyncSandbox:
         return await drive_async(self._connect(timeout, options))
 
     @staticmethod

@@ -63,7 +63,7 @@ def test_input_streams_to_a_command(commands):
     commands.send_stdin(handle.pid, data)
     commands.close_stdin(handle.pid)
     with pytest.raises(glovebox.InvalidArgumentException, match="stdin=True"):
-        commands.run("sleep 1", background=True).send_stdin("a")
+        handle.send_stdin("a")
     assert handle.wait().stdout_bytes == data
 
 
@@ -84,7 +84,11 @@ def test_a_background_command_is_listed_taken_up_and_killed(commands):
     first = commands.run("echo one; read; echo two; sleep 99", background=True, stdin=True)
     assert next(iter(first)) == ("one\n", None, None)
     [listed] = commands.list()
-    assert (listed.pid, listed.args[-1], first.exit_code) == (first.pid, "echo one; read; echo two; sleep 99", None)
+    assert (listed.pid, listed.args[-1], first.exit_code) == (
+        first.pid,
+        "echo one; read; echo two; sleep 99",
+        None,
+    )
     first.disconnect()
 
     second = commands.connect(first.pid)

@@ -59,8 +59,8 @@ def test_a_guest_cannot_make_run_raise_with_its_files(tmp_path, monkeypatch):
 open(b"\\xff", "w").write("odd")
 os.chmod(b"\\xff", 0o400)
 open("huge", "w").truncate(1 << 40)
-for _ in range(2100):
-    os.mkdir("d"); os.chdir("d")
+for _ in range(50):
+    os.mkdir("d" * 99); os.chdir("d" * 99)
 open("deep", "w").close()
 """
     done = glovebox.run(code)
