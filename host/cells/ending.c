@@ -56,7 +56,9 @@ void cell_ended(glovebox_context *context, bool interrupted)
     char message[160];
     if (run->overflowed) {
         snprintf(message, sizeof message,
-                 "the cell was interrupted at its limit of %" PRIu64 " bytes of output; its variables are kept", run->limits.output);
+                 "the cell was interrupted at its limit of %" PRIu64
+                 " bytes of output; its variables are kept",
+                 run->limits.output);
         conclude_with_error(context, "output_limit", "OutputLimit", message, false);
     } else if (!interrupted || !run->stop) {
         cell_conclude(context, run->failed ? "error" : "ok", "", false);
@@ -148,8 +150,11 @@ void runner_ended(glovebox_context *context)
 
 void runner_parted(glovebox_context *context)
 {
-    conclude_with_error(context, "paused", "SandboxPaused",
-                        "the sandbox was paused, or the context taken over, before the cell had ended",
-                        false);
+    if (lasting_replaced(context->runner))
+        conclude_with_error(context, "died", "ContextLost",
+                            "the context was restarted, removed or taken over; " VARIABLES_LOST, true);
+    else
+        conclude_with_error(context, "paused", "SandboxPaused",
+                            "the sandbox was paused before the cell had ended", false);
     context_let_go(context);
 }

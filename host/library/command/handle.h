@@ -50,6 +50,9 @@ struct limits lasting_usual_limits(glovebox_command *command);
 /* Whether the handle took up a command that was there already. */
 bool lasting_joined(glovebox_command *command);
 
+/* After GLOVEBOX_DETACHED: whether another client took the command. */
+bool lasting_replaced(glovebox_command *command);
+
 /* Moves the keeper's notices to the end of a list, and so out of the command's message. */
 void lasting_take_notices(glovebox_command *command, struct strings *notices);
 

@@ -271,6 +271,11 @@ bool lasting_joined(glovebox_command *command)
     return from_handle(command)->visiting->job.attaches;
 }
 
+bool lasting_replaced(glovebox_command *command)
+{
+    return from_handle(command)->visiting->command.receiver.parting == PARTED_REPLACED;
+}
+
 void lasting_take_notices(glovebox_command *command, struct strings *notices)
 {
     struct strings *warnings = &from_handle(command)->visiting->job.warnings;
