@@ -12,7 +12,7 @@ from glovebox.errors import InvalidArgumentException
 from glovebox.options import wrong_type
 
 CHUNK_BYTES = 1 << 20
-MAX_SIZE = 1 << 30  # for a value from a guest, as a file and once decoded
+MAX_BYTES = 1 << 30  # for a value from a guest, as a file and once decoded
 
 # A str is always contents, and a host file or folder is always a pathlib.Path.
 Data = Union[str, bytes, bytearray, memoryview, "os.PathLike[str]", IO[Any], Iterable[bytes]]
@@ -41,11 +41,11 @@ def companions(data: object, name: str) -> dict[str, str]:
     return {READER_NAME: reader_source()}
 
 
-def read_frame(source: bytes | os.PathLike[str], *, max_size: int = MAX_SIZE) -> Any:
+def read_frame(source: bytes | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> Any:
     """The DataFrame in a guest's .frame, Parquet or CSV file, such as one of a run's `files`."""
     from glovebox.frames import read
 
-    return drive(read(source, max_size))
+    return drive(read(source, max_bytes))
 
 
 def in_memory(data: object, what: str) -> memoryview | None:

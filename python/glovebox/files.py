@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar, overload
 
 from glovebox import transfer
-from glovebox.data import Data, Source, convert
+from glovebox.data import Data, Source, companions, convert
 from glovebox.driver import Steps, awaitable, block, blocking, drive, drive_async
 from glovebox.entries import (
     AsyncFileStream,
@@ -55,8 +55,16 @@ class BaseFilesystem(Generic[W]):
         request_timeout: float | None = None,
         max_bytes: int | None = None,
     ) -> Steps[Any]:
+        if format == "dataframe":
+            from glovebox.frames import from_sandbox
+
+            return (
+                yield from from_sandbox(self, path, max_bytes, user=user, request_timeout=request_timeout)
+            )
         if format not in ("text", "bytes", "stream"):
-            raise InvalidArgumentException(f"format must be 'text', 'bytes' or 'stream', not {format!r}")
+            raise InvalidArgumentException(
+                f"format must be 'text', 'bytes', 'stream' or 'dataframe', not {format!r}"
+            )
         reading = yield from start(
             self._link, transfer.READ, path, user, request_timeout, max_bytes=_most(max_bytes)
         )
@@ -81,7 +89,10 @@ class BaseFilesystem(Generic[W]):
         folder on the host."""
         check_user(user)
         target, kind = guest_path(path), FileType.FILE
+        extra = companions(data, os.fsdecode(target))
         data = yield from convert(data, os.fsdecode(target))
+        for companion, text in extra.items():
+            yield from self._write(companion, text, user, request_timeout)
         if not isinstance(data, os.PathLike):
             yield from self._send(target, Source(data, "data"), request_timeout, mode)
         elif os.path.isdir(data):
@@ -264,6 +275,8 @@ class Filesystem(BaseFilesystem[WatchHandle]):
     def read(
         self, path: PathName, format: Literal["stream"], **options: Unpack[ReadOptions]
     ) -> FileStream: ...
+    @overload
+    def read(self, path: PathName, format: Literal["dataframe"], **options: Unpack[ReadOptions]) -> Any: ...
     def read(self, path: PathName, format: str = "text", **options: Any) -> Any:
         """In text, bytes that are not UTF-8 become U+FFFD."""
         return drive(self._read(path, format, **options))
@@ -296,6 +309,10 @@ class AsyncFilesystem(BaseFilesystem[AsyncWatchHandle]):
     async def read(
         self, path: PathName, format: Literal["stream"], **options: Unpack[ReadOptions]
     ) -> AsyncFileStream: ...
+    @overload
+    async def read(
+        self, path: PathName, format: Literal["dataframe"], **options: Unpack[ReadOptions]
+    ) -> Any: ...
     async def read(self, path: PathName, format: str = "text", **options: Any) -> Any:
         return await drive_async(self._read(path, format, **options))
 

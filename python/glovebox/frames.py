@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
 import sys
 import tempfile
 import weakref
 from collections.abc import Iterator
-from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
-from glovebox.data import CHUNK_BYTES
+from glovebox.data import CHUNK_BYTES, MAX_BYTES, is_frame
 from glovebox.driver import Steps, block
 from glovebox.errors import DataException, InvalidArgumentException, NotEnoughSpaceException, SandboxException
-from glovebox.options import wrong_type
+from glovebox.options import PathName, wrong_type
 from glovebox.portable import bundle, container, parquet, values
+
+if TYPE_CHECKING:
+    from glovebox.files import BaseFilesystem
 
 # The module that goes into the working folder with a .frame file, for the guest to read it with.
 READER_NAME = "glovebox_data.py"
@@ -30,24 +33,31 @@ CONVERTER_MEMORY = 512 << 20
 CONVERTER_SECONDS = 300
 
 
-def check_size(max_size: object) -> None:
-    if type(max_size) is not int or max_size <= 0:
-        raise InvalidArgumentException(f"max_size must be a number of bytes above 0, not {max_size!r}")
+def check_size(max_bytes: object) -> None:
+    if type(max_bytes) is not int or max_bytes <= 0:
+        raise InvalidArgumentException(f"max_bytes must be a number of bytes above 0, not {max_bytes!r}")
+
+
+@contextlib.contextmanager
+def _staging(what: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SandboxException(f"{what}: the host's temporary folder failed: {error}") from error
 
 
 def dump(value: object, file: IO[bytes], what: str, use_parquet: bool = False) -> None:
     try:
-        values.dump(value, file, use_parquet)
+        with _staging(what):
+            values.dump(value, file, use_parquet)
+            file.seek(0)
     except container.Unsupported as error:
         raise InvalidArgumentException(f"{what}: {error}") from None
-    except OSError as error:
-        raise SandboxException(f"cannot stage {what}: {error}") from error
-    file.seek(0)
 
 
-def load(file: IO[bytes], what: str, max_size: int, use_parquet: bool = False) -> Any:
+def load(file: IO[bytes], what: str, max_bytes: int, use_parquet: bool = False) -> Any:
     try:
-        return values.load(file, max_size, use_parquet)
+        return values.load(file, max_bytes, use_parquet)
     except container.TooLarge as error:
         raise NotEnoughSpaceException(f"{what} is too large: {error}") from None
     except ImportError as error:
@@ -105,22 +115,43 @@ def _write_foreign(frame: Any, file: IO[bytes], name: str, suffix: str) -> None:
         raise InvalidArgumentException(f"cannot write {name}: {error}; try a .frame file") from None
 
 
-def from_file(source: bytes | Path, what: str, max_size: int) -> Steps[Any]:
-    with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
-        start = file.read(len(container.MAGIC))
-        if start == container.MAGIC:
-            frame = yield from block(load, file, what, max_size)
-        else:
-            converted = yield from _convert(
-                source, "parquet" if start[:4] == b"PAR1" else "CSV", what, max_size
-            )
-            frame = yield from block(load, io.BytesIO(converted), what, max_size)
-    if not values.is_frame(frame):
+def fetch(
+    files: BaseFilesystem[Any], path: PathName, what: str, max_bytes: int, **options: Any
+) -> Steps[Spool]:
+    """Streams a guest's file to the host's disk, so that only the decoded value takes memory."""
+    spool = Spool()
+    try:
+        stream = yield from files._read(path, "stream", max_bytes=max_bytes, **options)
+    except NotEnoughSpaceException:
+        raise NotEnoughSpaceException(f"{what} is larger than {max_bytes} bytes; raise max_bytes") from None
+    with stream._transfer, _staging(what):
+        while chunk := (yield from stream._next()):
+            yield from block(spool.file.write, chunk)
+        spool.file.seek(0)
+    return spool
+
+
+def from_sandbox(
+    files: BaseFilesystem[Any], path: PathName, max_bytes: int | None, **options: Any
+) -> Steps[Any]:
+    max_bytes = MAX_BYTES if max_bytes is None else max_bytes
+    spool = yield from fetch(files, path, str(path), max_bytes, **options)
+    return (yield from from_file(spool.file, str(path), max_bytes))
+
+
+def from_file(file: IO[bytes], what: str, max_bytes: int) -> Steps[Any]:
+    start = file.read(len(container.MAGIC))
+    if start != container.MAGIC:
+        file.seek(0)
+        form = "parquet" if start.startswith(b"PAR1") else "CSV"
+        file = io.BytesIO((yield from _convert(file, form, what, max_bytes)))
+    frame = yield from block(load, file, what, max_bytes)
+    if not is_frame(frame):
         raise DataException(f"{what} holds a {type(frame).__name__}, not a DataFrame")
     return frame
 
 
-def _convert(source: bytes | Path, form: str, what: str, max_size: int) -> Steps[bytes]:
+def _convert(source: IO[bytes], form: str, what: str, max_bytes: int) -> Steps[bytes]:
     from glovebox.running import Job, perform
 
     job = Job(
@@ -128,8 +159,8 @@ def _convert(source: bytes | Path, form: str, what: str, max_size: int) -> Steps
         files={"input": source, READER_NAME: reader_source()},
         args=[form],
         python=sys.executable,
-        memory=CONVERTER_MEMORY + 4 * max_size,
-        max_files=max_size,
+        memory=CONVERTER_MEMORY + 4 * max_bytes,
+        max_files=max_bytes,
         timeout=CONVERTER_SECONDS,
     )
     done = yield from perform(job)
@@ -137,18 +168,22 @@ def _convert(source: bytes | Path, form: str, what: str, max_size: int) -> Steps
     if done.ok and "output" in done.files:
         return done.files["output"]
     if done.ok or done.status == "memory_limit" or "MemoryError" in cause:
-        raise NotEnoughSpaceException(f"{what} would take more than {max_size} bytes; raise max_size")
+        raise NotEnoughSpaceException(f"{what} would take more than {max_bytes} bytes; raise max_bytes")
     if form == "parquet" and not parquet.is_available():
         cause = "this Python lacks pyarrow"
     raise DataException(f"{what} cannot be read as {form}: {cause:.300}")
 
 
-def read(source: object, max_size: int) -> Steps[Any]:
-    check_size(max_size)
-    if isinstance(source, bytes):
-        return from_file(source, "the file", max_size)
+def read(source: object, max_bytes: int) -> Steps[Any]:
+    check_size(max_bytes)
+    if isinstance(source, (bytes, bytearray)):
+        return (yield from from_file(io.BytesIO(source), "the file", max_bytes))
     if not isinstance(source, os.PathLike):
         raise wrong_type("source", "bytes or a pathlib.Path", source)
-    if not os.path.isfile(source):
-        raise InvalidArgumentException(f"there is no file {os.fspath(source)} on the host")
-    return from_file(Path(source), os.fspath(source), max_size)
+    try:
+        with open(source, "rb") as file:
+            return (yield from from_file(file, os.fspath(source), max_bytes))
+    except OSError as error:
+        raise InvalidArgumentException(
+            f"cannot read {os.fspath(source)} on the host: {error.strerror}"
+        ) from None

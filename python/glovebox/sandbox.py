@@ -16,6 +16,7 @@ from glovebox.files import AsyncFilesystem, Filesystem
 from glovebox.info import AsyncSandboxPaginator, SandboxPaginator, SandboxQuery, find
 from glovebox.link import Link
 from glovebox.options import CreateOptions, Time
+from glovebox.variables import AsyncVariables, SyncVariables
 
 if TYPE_CHECKING:
     import builtins
@@ -53,8 +54,10 @@ def by_id(method: Callable[Concatenate[Any, P], T]) -> Either[P, T]:
     return _ById(method)
 
 
-class Sandbox(BaseSandbox, SyncCells):
+class Sandbox(BaseSandbox, SyncCells, SyncVariables):
     """A lasting sandbox. Threads may share it. docs/python.md says how long it lasts."""
+
+    files: Filesystem
 
     def _attach_parts(self) -> None:
         self.files = Filesystem(self._link)
@@ -126,8 +129,10 @@ class Sandbox(BaseSandbox, SyncCells):
         drive(self._exit())
 
 
-class AsyncSandbox(BaseSandbox, AsyncCells):
+class AsyncSandbox(BaseSandbox, AsyncCells, AsyncVariables):
     """Sandbox's twin for asyncio. It never blocks the loop, and cancelling a command or a cell stops it."""
+
+    files: AsyncFilesystem
 
     def _attach_parts(self) -> None:
         self.files = AsyncFilesystem(self._link)

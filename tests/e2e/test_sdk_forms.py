@@ -22,8 +22,8 @@ def dumps(value):
     return file.getvalue()
 
 
-def loads(data, max_size=1 << 24):
-    return frames.load(io.BytesIO(data), "it", max_size)
+def loads(data, max_bytes=1 << 24):
+    return frames.load(io.BytesIO(data), "it", max_bytes)
 
 
 def forge(tree, blobs=b""):
@@ -101,7 +101,7 @@ def test_the_bound_is_on_the_decoded_size():
     lists, strings = dumps([[]] * 20_000), dumps(pd.Series([""] * 20_000))
     for data in lists, strings, forge(["range", ["list", None], 0, 10**12, 1]):
         assert len(data) < 1 << 18
-        with pytest.raises(glovebox.NotEnoughSpaceException, match="raise max_size"):
+        with pytest.raises(glovebox.NotEnoughSpaceException, match="raise max_bytes"):
             loads(data, 1 << 20)
     assert len(loads(lists)) == len(loads(strings)) == 20_000
 

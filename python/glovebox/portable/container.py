@@ -51,8 +51,8 @@ class Sink:
 class Source:
     """Whatever takes memory is charged before it is made."""
 
-    def __init__(self, file: IO[bytes], max_size: int) -> None:
-        self.file, self.max_size, self.spent = file, max_size, 0
+    def __init__(self, file: IO[bytes], max_bytes: int) -> None:
+        self.file, self.max_bytes, self.spent = file, max_bytes, 0
         end = file.seek(0, os.SEEK_END) - 8
         file.seek(0)
         expect(
@@ -71,8 +71,8 @@ class Source:
 
     def charge(self, size: int) -> None:
         self.spent += size
-        if self.spent > self.max_size:
-            raise TooLarge(f"it would take more than {self.max_size} bytes; raise max_size")
+        if self.spent > self.max_bytes:
+            raise TooLarge(f"it would take more than {self.max_bytes} bytes; raise max_bytes")
 
     def claim(self, size: object) -> int:
         size = whole_number(size)

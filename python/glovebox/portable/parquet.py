@@ -1,9 +1,9 @@
 """A frame's numbers and strings as one Parquet table, of a kind so narrow that reading it is bounded.
 
-Parquet's metadata can direct a reader. ARROW:schema names extension types, whose Python code runs when the file is
-opened (before pyarrow 14.0.1, one of them unpickled). The `pandas` key has dtypes, zones and labels for to_pandas to
-look up or parse. So a table has no metadata and to_pandas is never called. Nor is it compressed, since a page may
-unpack to any size, whatever the footer says."""
+Parquet's metadata can direct a reader. ARROW:schema names extension types, whose Python code runs when
+the file is opened (before pyarrow 14.0.1, one of them unpickled). The `pandas` key has dtypes, zones and
+labels for to_pandas to look up or parse. So a table has no metadata and to_pandas is never called. Nor is
+it compressed, since a page may unpack to any size, whatever the footer says."""
 
 from __future__ import annotations
 

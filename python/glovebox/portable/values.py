@@ -26,10 +26,6 @@ def is_a(value: object, module: str, *names: str) -> bool:
     )
 
 
-def is_frame(value: object) -> bool:
-    return is_a(value, "pandas", "DataFrame", "Series")
-
-
 class Writer(Sink):
     parquet = False
 
@@ -144,8 +140,8 @@ def dump(value: object, file: IO[bytes], parquet: bool = False) -> None:
         raise Unsupported("the value holds itself, or is nested too deeply") from None
 
 
-def load(file: IO[bytes], max_size: int, parquet: bool = False) -> Any:
-    reader = Reader(file, max_size)
+def load(file: IO[bytes], max_bytes: int, parquet: bool = False) -> Any:
+    reader = Reader(file, max_bytes)
     reader.parquet = parquet
     value = reader.value(reader.tree)
     expect(reader.unread == 0, "it has bytes that belong to no value")
