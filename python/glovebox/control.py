@@ -135,6 +135,8 @@ class BaseSandbox(Cells):
         for link in links:
             yield from creating.wake(link)
         forks = [type(self)(link, keep) for link in links]
+        for fork in forks:
+            fork._functions.update(self._functions)
         return forks[0] if count is None else forks
 
     def _update_network(

@@ -126,10 +126,12 @@ class Runner:
         self.wire.send(BEGIN, {"execution_count": self.count})
         value = self.evaluate(code)
         self.end_if_forked(0)
+        if is_figure(value):
+            self.figures.forget(value)
+        self.figures.flush()
         if value is not None:
             self.namespace["_"] = value
             self.display(value, main=True)
-        self.figures.flush()
 
     def end_if_forked(self, status: int) -> None:
         if os.getpid() != self.wire.pid:
