@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # The module that goes into the working folder with a .frame file, for the guest to read it with.
 READER_NAME = "glovebox_data.py"
 
-# Parquet and CSV can be made to unpack to any size, and Parquet's metadata to run code, so a sandbox reads them.
+# A sandbox reads Parquet and CSV, since they can unpack to any size and Parquet's metadata can run code.
 CONVERTER = """
 import sys, pandas, glovebox_data
 frame = pandas.read_parquet("input") if sys.argv[1] == "parquet" else pandas.read_csv("input")

@@ -20,7 +20,7 @@ from glovebox.results import CellTimeoutException, Context, Execution
 from glovebox.sandbox import Sandbox
 from glovebox.variables import python_name, scratch_path
 
-# With this keyword, smolagents' Tool takes a string that it returns for the path of an image or a sound to open.
+# With this keyword, smolagents' Tool may take its result for the path of an image or a sound to open.
 FORBIDDEN_KEYWORD = "sanitize_inputs_outputs"
 LONGEST_LOGS = 50_000
 MOST_PIXELS = 1 << 26
@@ -61,7 +61,7 @@ def as_image(png: str) -> Any:
 class GloveboxExecutor:
     """Runs each step as a cell. Tools run in this process, and the cell calls them as host functions.
 
-    `packages` are installed with pip. `options` are those of Sandbox.create, unless you lend it a `sandbox`."""
+    `packages` are installed with pip. `options` are Sandbox.create's, unless you lend it a `sandbox`."""
 
     def __init__(
         self,
@@ -122,7 +122,7 @@ class GloveboxExecutor:
             self.send_variables(self._variables)
             self.send_tools(self._tools)
         cell, failure = self._run(code_action)
-        self._lost = cell.variables_lost
+        self._lost = cell.variables_lost or bool(cell.notices)
         logs = shorten("".join([*cell.logs.stdout, *cell.logs.stderr]), self.max_print_outputs_length)
         self.state["_print_outputs"] = logs
         output = self._take_results(cell)

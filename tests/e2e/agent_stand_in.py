@@ -1,4 +1,4 @@
-"""smolagents' CodeAgent with a scripted model: the real one if it is installed, or else one that makes its calls."""
+"""smolagents' CodeAgent with a scripted model: the real one if installed, or one that makes its calls."""
 
 import importlib.util
 from types import SimpleNamespace

@@ -12,7 +12,9 @@ from sdk import environment
 
 EXAMPLES = ROOT / "examples"
 OUTPUTS = {
-    "replace_exec": "2 orders\ntotal: 42\na mistake: ZeroDivisionError: division by zero\na loop: wall_limit\n",
+    "replace_exec": (
+        "2 orders\ntotal: 42\na mistake: ZeroDivisionError: division by zero\na loop: wall_limit\n"
+    ),
     "grading": "right: 3 of 3\nwrong: 1 of 3\ngreedy: 0 of 3\n",
     "host_functions": "42\nLookupError: we do not sell gin\n",
 }

@@ -86,6 +86,7 @@ MALFORMED = {
     "codes need": forge(frame_of(["category", ["plain", ["int8", 1]], ["plain", ["int8", 1]], 0]), b"\0\7"),
     "do not add up": forge(frame_of(["strings", "object", None, ["text", ["int32", 4], 1]]), b"\7\0\0\0a"),
     "not asked for": forge([*frame_of(["parquet", 0])[:-1], [0, 0]]),
+    "not integers": forge(frame_of(["periods", ["object", ["list", ["decimal", "1e9"]]], "M"])),
     "image's size": forge(["image", "L", 50_000, 50_000, 1], b"\0"),
     "share a hash": forge(["set", *(n * (2**61 - 1) for n in range(1000))]),
 }

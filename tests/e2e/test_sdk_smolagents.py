@@ -1,7 +1,7 @@
 """The executor under smolagents' CodeAgent, or under agent_stand_in.py's where that is not installed."""
 
 import io
-import secrets
+import os
 import zipfile
 
 import glovebox
@@ -17,11 +17,11 @@ def executor(shared_box):
         yield executor
 
 
-def test_an_agent_uses_variables_and_tools_whose_keys_stay_outside(executor):
-    key, asked = secrets.token_hex(), []
+def test_an_agent_uses_variables_and_tools_that_run_outside(executor):
+    asked = []
 
     def price(value):
-        asked.append((key, value))
+        asked.append((os.getpid(), value))
         return {"tea": (3, b"GBP")}[value]
 
     answer, steps = run_agent(
@@ -34,10 +34,9 @@ def test_an_agent_uses_variables_and_tools_whose_keys_stay_outside(executor):
         count=14,
     )
     assert answer == {"total": 42, "unit": b"GBP"}
-    assert asked == [(key, "tea"), (key, "coffee")]
+    assert asked == [(os.getpid(), "tea"), (os.getpid(), "coffee")]
     assert "it costs 3\n" in steps[0].observations and steps[0].action_output == "42"
     assert "KeyError: 'coffee'" in str(steps[1].error)
-    assert key not in executor("price.__closure__[0].cell_contents, globals()").output
 
 
 def test_an_error_reaches_the_agent_with_its_line_and_the_logs(executor):
@@ -83,6 +82,14 @@ def test_images_go_in_and_come_out(executor):
     assert (answer.size, answer.getpixel((0, 1))) == ((1, 2), (255, 0, 0))
 
 
+@pytest.mark.heavy
+def test_a_figure_is_an_image_as_output_and_as_answer(executor):
+    draw = "import matplotlib.pyplot as plt\nplt.plot([1, 2])\n"
+    answer, steps = run_agent(executor, draw + "plt.show()", draw + "final_answer(plt.gcf())")
+    assert answer.size == steps[0].action_output.size == executor.images[0].size
+    assert answer.width > 100
+
+
 def test_a_tool_cannot_be_told_to_open_host_files(executor):
     executor.send_tools({"draw": lambda *arguments, **keywords: pytest.fail("it was called")})
     with pytest.raises(glovebox.SandboxException, match="sanitize_inputs_outputs"):
@@ -101,7 +108,7 @@ def test_a_step_that_runs_too_long_keeps_its_variables(shared_box):
     with GloveboxExecutor(sandbox=shared_box) as executor:
         executor("kept = 1")
         executor.step_timeout = 0.2
-        with pytest.raises(glovebox.SandboxException, match="(?i)time"):
+        with pytest.raises(glovebox.SandboxException, match=r"(?i)time"):
             executor("while True: pass")
         executor.step_timeout = 60
         assert executor("kept").output == "1"

@@ -94,6 +94,13 @@ def take(table: list[Any], place: int) -> Any:
     return column
 
 
+def read_codes(source: Reader, node: Any, table: list[Any]) -> Any:
+    """pandas would convert other things, and making an int of Decimal("1e999999999") takes hours."""
+    codes = read(source, node, table)
+    expect(codes.dtype.name in arrays.INTEGERS, "a column's codes are not integers")
+    return codes
+
+
 def read_masked(source: Reader, table: list[Any], values_node: Any, mask_node: Any) -> Any:
     import pandas
 
@@ -112,7 +119,7 @@ def read_periods(source: Reader, node: Any, frequency: str) -> Any:
     is_new = pandas.offsets.Hour().freqstr == "h"
     names = PERIOD_NAMES if is_new else {new: old for old, new in PERIOD_NAMES.items()}
     dtype = pandas.PeriodDtype(found[1] + names.get(found[2], found[2]) + (found[3] or ""))
-    return pandas.arrays.PeriodArray(arrays.read(source, node), dtype=dtype)
+    return pandas.arrays.PeriodArray(read_codes(source, ["plain", node], []), dtype=dtype)
 
 
 def as_index(array: Any, name: object = None) -> Any:

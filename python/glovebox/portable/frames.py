@@ -107,7 +107,7 @@ def read_levels(source: Reader, names_node: Any, levels: list[Any], codes: list[
     source.charge(COLUMN_SIZE * (len(levels) + 1))
     names = source.value(names_node)
     found = [columns.as_index(columns.read(source, level, [])) for level in levels]
-    return pandas.MultiIndex(found, [columns.read(source, node, []) for node in codes], names=names)
+    return pandas.MultiIndex(found, [columns.read_codes(source, node, []) for node in codes], names=names)
 
 
 def read_index(source: Reader, names: Any, node: Any, is_regular: bool) -> Any:

@@ -1,4 +1,4 @@
-"""The caller's side of test_sdk_data.py's checks with pyarrow, whose Python has no pytest: CHECK GUEST FORM."""
+"""The caller in test_sdk_data.py's checks with pyarrow, whose Python has no pytest: CHECK GUEST FORM."""
 
 import io
 import sys
@@ -112,7 +112,8 @@ def forged_tables():
     with raises(glovebox.DataException, "not one of those allowed"):
         load_table(as_parquet([[5]], **bare))
     for repeated in np.zeros(1 << 20), ["x" * 10_000] * 1000:
-        assert len(data := as_parquet(repeated, **bare)) < 1 << 16
+        data = as_parquet(repeated, **bare)
+        assert len(data) < 1 << 16
         with raises(glovebox.NotEnoughSpaceException, "max_bytes"):
             load_table(data)
     prefixes = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
