@@ -16,6 +16,7 @@ import budgets
 import download
 import measure
 import runners
+import sdk
 import tables
 import templates
 import transfer
@@ -23,7 +24,7 @@ from runners import BenchmarkError, Job, Runner
 
 BENCH = Path(__file__).resolve().parent
 SCRIPTS = ["hello", "churn", "plot", "compute", "alloc", "files", "spawn", "threads", "echo"]
-WORKLOADS = [*SCRIPTS, "calls", "scale", "download", "transfer", "budgets", "templates", "idle"]
+WORKLOADS = [*SCRIPTS, "calls", "scale", "download", "transfer", "budgets", "templates", "sdk", "idle"]
 
 
 def subset_of(known: list[str]) -> Callable[[str], list[str]]:
@@ -133,6 +134,8 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
         budgets.section(arguments.python)
     if "templates" in arguments.workloads:
         print(templates.section(arguments.python, arguments.rounds, jobs, environment), end="\n\n")
+    if "sdk" in arguments.workloads:
+        print(sdk.section(arguments.python, arguments.rounds), end="\n\n")
     if "idle" in arguments.workloads:
         # gVisor's processes share address spaces, so a sum of their PSS would overstate it.
         watched = [runner for runner in peers if runner.name != "gvisor"]

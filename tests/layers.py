@@ -1,5 +1,7 @@
-"""Checks that each named source file includes only its own folder and the folders below it."""
+"""Checks that each named source file includes only its own folder and the folders below it, and that
+the Python package imports no more than it may."""
 
+import ast
 import re
 import sys
 from pathlib import Path
@@ -11,11 +13,29 @@ ALLOWED["host"] = {"base", "host"}
 # The command line is a client of the library like any other, apart from helpers for text.
 CLIENT = "host/cli/"
 FOR_CLIENT = (CLIENT, "host/library/glovebox.h", "host/text/", "base/macros.h", "base/scope.h")
-FOLDERS = {*ALLOWED, "tests", "bench"}
+FOLDERS = {*ALLOWED, "python", "tests", "bench"}
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<([^>]+)>)')
+# The package has no required dependency, and reaches the rest of the project only through libglovebox.
+PACKAGE = "python/glovebox/"
+EXTRAS = {"cluster": {"ray"}, "frames": {"numpy", "pandas", "pyarrow"}, "smolagents": {"smolagents"}}
+
+
+def import_faults(path, text):
+    """Functions and `if TYPE_CHECKING` may import what is optional, and so may the modules of an extra."""
+    tree = ast.parse(text)
+    always = {*sys.stdlib_module_names, "glovebox", *EXTRAS.get(Path(path).stem.partition("_")[0], ())}
+    for node in ast.walk(tree):
+        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        for name in [node.module or "glovebox"] if isinstance(node, ast.ImportFrom) else names:
+            top = name.partition(".")[0]
+            if top not in always and (top in FOLDERS or node in tree.body):
+                yield f"{path}:{node.lineno}: {PACKAGE} may not require {name}"
 
 
 def faults(path, text):
+    if path.endswith(".py"):
+        yield from import_faults(path, text) if path.startswith(PACKAGE) else ()
+        return
     folder = Path(path).parts[0]
     for number, line in enumerate(text.splitlines(), 1):
         if not (match := INCLUDE.match(line)):

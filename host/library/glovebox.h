@@ -104,6 +104,10 @@ int glovebox_command_detach(glovebox_command *command, glovebox_error *error);
 /* Kills the command, unless it is kept. It leaves no descriptor and no process of ours. Accepts NULL. */
 void glovebox_command_free(glovebox_command *command);
 
+/* For a forked child, which may do nothing else with its parent's handle: a command in a sandbox of its own
+ * will end with the parent, though the child lives on. */
+void glovebox_command_disown(glovebox_command *command);
+
 enum glovebox_event {
     GLOVEBOX_NOTHING,  /* for now: wait until the descriptor is readable */
     GLOVEBOX_STARTED,  /* the pid and the id are known */

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import json
+import os
+import weakref
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,11 +16,14 @@ from glovebox.options import Options
 PROGRAM, SCRIPT, PYTHON, SOURCE = range(4)
 NOTHING, STARTED, STDOUT, STDERR, WRITABLE, ENDED, DETACHED = range(7)
 
+_commands: weakref.WeakValueDictionary[int, Command] = weakref.WeakValueDictionary()
+
 
 class Command(Handle):
     def __init__(self) -> None:
         super().__init__("command")
         self._data, self._size = ctypes.c_void_p(), ctypes.c_size_t()
+        _commands[id(self)] = self
 
     def start(self, options: Options, kind: int, arguments: Iterable[bytes]) -> None:
         call("command_start", options, kind, string_array(arguments), self.out)
@@ -47,3 +52,12 @@ class Command(Handle):
     @property
     def message(self) -> str:
         return str(lib().glovebox_command_message(self).decode(errors="replace"))
+
+
+def _disown_in_child() -> None:
+    for reference in _commands.valuerefs():
+        if (command := reference()) and command._as_parameter_:
+            lib().glovebox_command_disown(command)
+
+
+os.register_at_fork(after_in_child=_disown_in_child)

@@ -30,6 +30,7 @@ _SIGNATURES = {
     "version": "s", "free": "-p", "describe_options": "p",
     "options_new": "p", "options_free": "-p", "options_set": "ipssp", "options_on_progress": "-ppp",
     "command_start": "ipippp", "command_attach": "isQsipp", "command_detach": "ipp", "command_free": "-p",
+    "command_disown": "-p",
     "command_fd": "ip", "command_next": "ipipp", "command_write": "zppz", "command_close_input": "-p",
     "command_signal": "ipip", "command_resize": "iphhp", "command_pid": "ip", "command_id": "Qp",
     "command_exit_status": "ip", "command_report": "sp", "command_message": "sp",

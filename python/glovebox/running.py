@@ -107,7 +107,7 @@ def _converse(process: Process, source: Source | None) -> Steps[RunResult]:
         raise SandboxNotRunningException("the sandbox was paused while the program ran")
     status, report, message = process.outcome
     stdout, stderr = bytes(process.output[STDOUT]), bytes(process.output[STDERR])
-    return RunResult(stdout, stderr, status, report, message=message)
+    return RunResult(stdout, stderr, status, report, message=message.strip())
 
 
 def _failure(cause: str) -> SandboxException:

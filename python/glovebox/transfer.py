@@ -8,7 +8,7 @@ import os
 import warnings
 from typing import Any
 
-from glovebox.buffers import Pinned
+from glovebox.buffers import Pinned, allocate
 from glovebox.data import CHUNK_BYTES, Source
 from glovebox.driver import Steps, Wait, block, block_long
 from glovebox.errors import InvalidArgumentException, SandboxException, SandboxWarning
@@ -87,7 +87,7 @@ class Transfer(Handle):
 
     def receive(self) -> Steps[bytearray]:
         """All of a READ that has STARTED."""
-        contents = bytearray(self.entry.size)
+        contents = allocate(self.entry.size)
         done = 0
         with Pinned(memoryview(contents)) as address:
             while (yield from self.next()) == DATA:
@@ -95,6 +95,7 @@ class Transfer(Handle):
                     raise SandboxException("the sandbox sent more than the file holds")
                 ctypes.memmove(address + done, self.data, self.size.value)
                 done += self.size.value
+        del contents[done:]
         return contents
 
     def send(self, source: Source) -> Steps[None]:

@@ -28,7 +28,12 @@ def test_a_sandbox_has_its_settings(home):
     keywords = {"metadata": {"user": "a=b"}, "envs": {"A": "b"}, "memory": "64M", "cpus": 1}
     with Sandbox.create(timeout=500, command_timeout=20, **keywords) as box, Sandbox.create() as other:
         info = Sandbox.get_info(box.sandbox_id)
-        assert (info.metadata, info.memory_mb, info.cpu_count, info.state) == ({"user": "a=b"}, 64, 1, "running")
+        assert (info.metadata, info.memory_mb, info.cpu_count, info.state) == (
+            {"user": "a=b"},
+            64,
+            1,
+            "running",
+        )
         assert round((info.end_at - info.started_at).total_seconds(), -2) == 500
         assert box.commands.run("echo $A").stdout == "b\n"
         Sandbox.connect(box.sandbox_id, timeout=100)
@@ -183,6 +188,10 @@ def test_a_forked_child_neither_ends_nor_prolongs_a_sandbox(home):
             handle.send_stdin(box.files.read("note"))
             handle.close_stdin()
             print(handle.wait().stdout, flush=True)
+            started = threading.Event()
+            keywords = {"stdin": iter(started.set, None), "timeout": 100}
+            threading.Thread(target=glovebox.run, args=["import time; time.sleep(99)"], kwargs=keywords).start()
+            started.wait()
             if not os.fork():
                 print(sys.stdin.readline(), end="", flush=True)
             os._exit(0)

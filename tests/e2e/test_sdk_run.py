@@ -4,11 +4,13 @@ import asyncio
 import io
 import json
 import os
+import re
 import signal
 import tempfile
 from pathlib import Path
 
 import pytest
+from harness import ROOT
 from sdk import glovebox, processes, python, start_python
 from supervised import eventually
 
@@ -154,3 +156,8 @@ def test_ctrl_c_ends_the_sandbox(shared_home):
 
 def test_importing_loads_nothing_heavy(shared_home):
     assert python(shared_home, "print({'asyncio', 'pandas', 'ray'} & sys.modules.keys())") == "set()\n"
+
+
+def test_the_quick_start_works(shared_home):
+    code = "".join(re.findall("```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S))
+    assert python(shared_home, code).split() == ["exited", "b'HELLO'", "6", "3", "numbers.txt", "1", "2", "3"]

@@ -77,6 +77,12 @@ void glovebox_command_free(glovebox_command *command)
     free(command);
 }
 
+void glovebox_command_disown(glovebox_command *command)
+{
+    if (command->tether && *command->tether >= 0)
+        close(take_fd(command->tether));
+}
+
 int glovebox_command_fd(const glovebox_command *command)
 {
     return command->poller;

@@ -18,7 +18,8 @@ enum { POLLER_SLOTS = 6 };
 
 struct glovebox_command {
     const struct command_kind *kind;
-    int poller; /* an epoll descriptor */
+    int *tether; /* if not NULL, the descriptor whose closing ends its sandbox */
+    int poller;  /* an epoll descriptor */
     struct polled {
         int fd;
         short events; /* 0 for a free slot */

@@ -288,6 +288,7 @@ int one_shot_start(const glovebox_options *options, int kind, const char *const 
     *command = &run->handle;
     memset(run->ends, -1, sizeof run->ends);
     run->broker = -1;
+    run->handle.tether = &run->ends[BROKER_TETHER];
     int error = launch(run, program.text, options, kind, arguments);
     return error < 0 ? PROBLEM(problem, "cannot start " BROKER_NAME ": %s", strerror(-error)) : 0;
 }
