@@ -14,6 +14,7 @@ struct sniffer {
     struct tls tls;
     struct http http;
     enum sniff_verdict verdict;
+    size_t head_size; /* of what is being judged, of which the start may have gone upstream already */
     struct buffer held;
     struct buffer released; /* what the caller was last given, if it began with held bytes */
 };
@@ -61,6 +62,7 @@ static long read_opening(struct sniffer *sniffer, const char *data, size_t size)
     struct buffer *seen = &sniffer->opening.seen;
     for (size_t at = 0; at < seen->size;)
         at += TRY(read_known(sniffer, seen->bytes + at, seen->size - at));
+    sniffer->head_size = seen->size;
     empty(seen);
     sniffer->opening = (struct opening){0};
     return used;
@@ -73,18 +75,20 @@ static long read_all(struct sniffer *sniffer, const char *data, size_t size)
     size_t cleared = 0;
     for (size_t at = 0; at < size;) {
         bool was_holding = scan->holding;
-        size_t waiting = at - cleared + (cleared ? 0 : sniffer->held.size);
         /* A step ends at the bound, so that what is judged never depends on how the bytes were split. */
-        size_t step = MIN(size - at, SCAN_HOLD_MAX + 1 - waiting);
-        step = (size_t)TRY(scan->protocol == SCAN_OPENING ? read_opening(sniffer, data + at, step)
-                                                          : read_known(sniffer, data + at, step));
+        size_t step = MIN(size - at, SCAN_HOLD_MAX + 1 - sniffer->head_size);
+        bool opening = scan->protocol == SCAN_OPENING;
+        step = (size_t)TRY(opening ? read_opening(sniffer, data + at, step)
+                                   : read_known(sniffer, data + at, step));
         at += step;
-        waiting += step;
-        if ((was_holding || scan->holding) && waiting > SCAN_HOLD_MAX)
+        sniffer->head_size += opening ? 0 : step;
+        if ((was_holding || scan->holding) && sniffer->head_size > SCAN_HOLD_MAX)
             return scan_refuse(scan, scan->protocol == SCAN_TLS ? "an oversized TLS handshake message"
                                                                 : "an oversized HTTP request head");
-        if (!scan->holding)
+        if (!scan->holding) {
             cleared = at;
+            sniffer->head_size = 0;
+        }
     }
     return (long)cleared;
 }

@@ -126,6 +126,15 @@ TEST(a_line_that_ends_past_the_bound_is_not_judged)
 }
 END_TEST
 
+TEST(a_request_line_counts_towards_the_bound_even_if_it_has_gone_upstream)
+{
+    AUTO_FREE char *text = NULL;
+    int size =
+        OK(asprintf(&text, "ODD /%0*d HTTP/1.1\r\nHost: good.test\r\n\r\n", (int)SCAN_HOLD_MAX - 25, 0));
+    traffic_denied(text, size, SNIFF_DENIED_HTTP, "oversized");
+}
+END_TEST
+
 TEST(other_protocols_are_never_held)
 {
 #define BYTES(text)            \

@@ -99,7 +99,7 @@ long opening_read(struct opening *opening, struct scan *scan, const char *data, 
     while (used < size && scan->protocol == SCAN_OPENING) {
         char byte = data[used++];
         TRY(read_byte(opening, scan, byte));
-        if (byte == '\n')
+        if (byte == '\n' || !opening->line.words)
             break;
     }
     return (long)used;
