@@ -83,3 +83,12 @@ def blocks(page, heading=""):
 
 def test_the_code_for_moving_over_runs(python):
     assert python("-c", blocks("docs/migrating.md")) == "42\nstill here\n"
+
+
+def test_the_quick_start_runs(python):
+    lines = python("-c", blocks("docs/python.md", "Quick start")).split()
+    assert lines == ["exited", "b'HELLO'", "6", "3", "numbers.txt", "1", "2", "3"]
+
+
+def test_the_readme_runs(python):
+    assert python("-c", blocks("README.md")).strip() == str(2**100)

@@ -1,4 +1,4 @@
-"""A column or an index level as [kind, parts...]. No text from the tree is ever given to pandas as a dtype."""
+"""A column or an index level as [kind, parts...]. Its dtype comes from a fixed list."""
 
 from __future__ import annotations
 

@@ -75,7 +75,7 @@ class Writer(Sink):
         if is_a(value, "PIL.Image", "Image") or is_a(value, "matplotlib.figure", "Figure"):
             return ["image", *arrays.write_image(self, value)]
         raise Unsupported(
-            f"a {type(value).__name__} cannot cross the sandbox's wall; convert it to plain data"
+            f"the type {type(value).__name__} cannot cross the sandbox's wall; convert it to plain data"
         )
 
 
