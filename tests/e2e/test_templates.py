@@ -270,6 +270,11 @@ def test_a_template_rebuilds_when_a_file_that_it_uses_changes(glovebox):
     glovebox.write(f"{packages}/later.pth", "import mine; mine.value = 3")
     check(3, rebuilds=True)
 
+    glovebox.write(f"{packages}/later.pth", "import mine; mine.value = 44")
+    assert "changed on the host" in glovebox.cli("create", "box", "--template", "t").stderr
+    assert glovebox.cli("run", "--sandbox", "box", "-c", "import mine; print(mine.value)").ok() == "44\n"
+    glovebox.cli("rm", "box").ok()
+
 
 @pytest.mark.parametrize(
     ("name", "damage"),

@@ -17,9 +17,10 @@ from .figures import Figures
 from .formats import formats_of, is_figure
 from .host import Host
 from .upkeep import Upkeep, flush_streams
-from .wire import BEGIN, END, ERROR, RESULT, Wire
+from .wire import BEGIN, END, ERROR, RESULT, Wire, decode, encode
 
 CO_COROUTINE = 0x80
+REHEARSALS = 100
 OWN_FOLDER = os.path.dirname(__file__)
 
 
@@ -156,7 +157,8 @@ class Runner:
         before = {key: os.environ.get(key) for key in cell.get("env", {})}
         self.host._begin(cell.get("functions", []))
         try:
-            os.environ.update(cell.get("env", {}))
+            for key in before:
+                os.environ[key] = cell["env"][key]
             self.attempt(cell["code"])
         except BaseException as error:
             self.fail(error)
@@ -166,6 +168,17 @@ class Runner:
             os.environ.update({} if value is None else {key: value})
         self.upkeep.after_cell()
         self.wire.send(END, {"interrupts": self.interrupts})
+
+
+def rehearse() -> None:
+    """For a template. Code's first few runs write to it and to caches, and after a restore each page that is
+    written has to be copied."""
+    for _ in range(REHEARSALS):
+        body = magics.parse(decode('{"code": "1 + 1"}')["code"], "").body
+        compile(ast.Module(body, []), "", "exec")
+        encode(formats_of(2))
+        is_figure(None)
+        flush_streams()
 
 
 def main() -> None:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import importlib
 import io
 import os
-import signal
 import sys
 from typing import Any
 
 from .wire import move_aside
 
-# signal.getsignal spends tens of microseconds on looking for an enum's member.
-get_handler = sys.modules["_signal"].getsignal
+# The signal module wraps this one in enums, which cost tens of microseconds and dozens of pages.
+signal = importlib.import_module("_signal")
 
 STREAMS = {1: "stdout", 2: "stderr"}
 
@@ -56,7 +56,7 @@ class Upkeep:
     def after_cell(self) -> None:
         """A stream that a cell has redirected stays so. One that it has closed comes back."""
         flush_streams()
-        if get_handler(signal.SIGINT) is not self.on_interrupt:
+        if signal.getsignal(signal.SIGINT) is not self.on_interrupt:
             signal.signal(signal.SIGINT, self.on_interrupt)
         for fd, name in STREAMS.items():
             try:

@@ -69,6 +69,7 @@ def load_runner() -> None:
     with open(os.path.join(FOLDER, "runner"), "rb") as bundle:
         first, *parts = bundle.read().split(b"\0")
     exec(first, {"parts": parts})
+    sys.modules["_glovebox_runner.cells"].rehearse()
 
 
 def remove_own_files() -> None:
