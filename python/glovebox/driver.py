@@ -214,7 +214,11 @@ def block_long(function: Callable[..., T], *arguments: Any) -> Steps[T]:
             failures.append(error)
         done.ring()
 
-    threading.Thread(target=work, name="glovebox", daemon=True).start()
+    # An interpreter that is exiting starts no threads, as when `kill` is called from atexit or __del__.
+    if threading.main_thread().is_alive():
+        threading.Thread(target=work, name="glovebox", daemon=True).start()
+    else:
+        work()
     while not results and not failures:
         yield Wait(done.fd)
     if failures:

@@ -84,7 +84,9 @@ class Job:
         self.code, self.files, self.stdin, self.args = code, dict(files or {}), stdin, list(args)
         self.options: dict[str, Any] = dict(options)
         self._arguments()
-        settings = {**options, "policy": None} if isinstance(options.get("policy"), Mapping) else options
+        settings = dict(self.options)
+        if isinstance(settings.get("policy"), Mapping):
+            policy_json(settings.pop("policy"))
         Options(_scope(options), settings).free()
 
     def _arguments(self) -> list[bytes]:

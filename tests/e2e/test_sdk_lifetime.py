@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -190,7 +189,7 @@ def test_a_forked_child_neither_ends_nor_prolongs_a_sandbox(home):
             print(handle.wait().stdout, flush=True)
             started = threading.Event()
             keywords = {"stdin": iter(started.set, None), "timeout": 100}
-            threading.Thread(target=glovebox.run, args=["import time; time.sleep(99)"], kwargs=keywords).start()
+            threading.Thread(target=glovebox.run, args=["while True: pass"], kwargs=keywords).start()
             started.wait()
             if not os.fork():
                 print(sys.stdin.readline(), end="", flush=True)
@@ -257,3 +256,18 @@ def test_the_async_twin_has_the_same_life(home):
 def test_misuse_is_named(home, keywords, message):
     with pytest.raises(glovebox.InvalidArgumentException, match=message):
         Sandbox.create(**keywords)
+
+
+def test_a_sandbox_can_be_killed_as_python_exits(home):
+    code = """
+        import atexit
+        class Holder:
+            def __init__(self):
+                self.kill = glovebox.Sandbox.create(keep=True).kill
+            def __del__(self):
+                self.kill()
+        holder = Holder()
+        atexit.register(glovebox.Sandbox.create(keep=True).kill)
+        print(len(glovebox.Sandbox.list()))
+    """
+    assert (python(home, code), states()) == ("2\n", {})
