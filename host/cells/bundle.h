@@ -10,8 +10,8 @@ static inline size_t runner_bundle_size(void)
     return (size_t)(runner_bundle_end - runner_bundle);
 }
 
-/* For python -c. Its first argument is the bundle's size, and the bundle comes first on standard input. A second
- * is the context's folder, for listings. */
+/* For python -c. Its first argument is the bundle's size, and the bundle comes first on standard input. A
+ * second is the context's folder, for listings. */
 #define RUNNER_START                                                                      \
     "import os, sys\n"                                                                    \
     "bundle, size = b'', int(sys.argv[1])\n"                                              \

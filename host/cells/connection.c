@@ -53,8 +53,9 @@ static int join_or_start(const struct context_place *place, glovebox_command **r
         TRY(glovebox_options_set(options, "cwd", place->folder, error));
     char size[24];
     snprintf(size, sizeof size, "%zu", runner_bundle_size());
-    return glovebox_command_start(options, GLOVEBOX_PYTHON, (const char *[]){"-c", RUNNER_START, size, place->folder, NULL},
-                                  runner, error);
+    return glovebox_command_start(options, GLOVEBOX_PYTHON,
+                                  (const char *[]){"-c", RUNNER_START, size, place->folder, NULL}, runner,
+                                  error);
 }
 
 int context_connect(const struct context_place *place, glovebox_command **runner, glovebox_error *error)

@@ -32,7 +32,7 @@ void context_let_go(glovebox_context *context)
 void context_arm(glovebox_context *context)
 {
     glovebox_command_rearm(context->runner, GLOVEBOX_NO_LIMIT, in_seconds(context->run.limits.cpu_time),
-UINT64_MAX, NULL);
+                           UINT64_MAX, NULL);
 }
 
 int context_connect_runner(glovebox_context *context, glovebox_error *error)

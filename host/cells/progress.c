@@ -158,8 +158,8 @@ int glovebox_context_next(glovebox_context *context, int milliseconds, const voi
         if (event > 0 && fits_limit(context, event, size))
             return event;
         /* Frames that make no event may come without end. The descriptor is readable while there is work. */
-        bool spent = event >= 0 && !context->frames.left && ++steps >= MOST_STEPS && monotonic_now() >= deadline &&
- context->state == RUNNING;
+        bool spent = event >= 0 && !context->frames.left && ++steps >= MOST_STEPS &&
+                     monotonic_now() >= deadline && context->state == RUNNING;
         if (spent || (event < 0 && !await_poller(context->poller, deadline)))
             return GLOVEBOX_CELL_NOTHING;
     }

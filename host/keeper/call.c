@@ -66,7 +66,8 @@ static int ask(const struct place *place, enum keeper_request_kind kind, struct 
                struct problem *problem)
 {
     struct keeper_answer *answer = &call->answer;
-    long size = call->link < 0 ? call->link : keeper_exchange(call->link, kind, answer, sizeof *answer, &call->fds);
+    long size =
+        call->link < 0 ? call->link : keeper_exchange(call->link, kind, answer, sizeof *answer, &call->fds);
     if (size == ASLEEP)
         return ASLEEP;
     if (size == -ETIMEDOUT)
@@ -140,12 +141,15 @@ static int admit_loss(const struct place *place, struct problem *problem)
         return 0;
     AUTO_FREE char *earlier = NULL;
     store_read(place->folder, NOTICES_FILE, &earlier);
-    struct path notices = path_format("%.2000s\nsandbox %s was killed; it is back at its last saved state, and later changes were lost\n",
-                                      earlier ? earlier : "", place->name);
+    struct path notices = path_format(
+        "%.2000s\nsandbox %s was killed; it is back at its last saved state, and later changes were lost\n",
+        earlier ? earlier : "", place->name);
     if (!store_write(place->folder, NOTICES_FILE, notices.text, false))
         delete_entry(place->folder, SOCKET_FILE);
-    return FAILURE(problem, -EIO, "sandbox %s was killed after its last save, and later changes were lost; "
-                   "repeat the command to go on from that save", place->name);
+    return FAILURE(problem, -EIO,
+                   "sandbox %s was killed after its last save, and later changes were lost; "
+                   "repeat the command to go on from that save",
+                   place->name);
 }
 
 int keeper_stop(const struct place *place, enum keeper_request_kind kind, struct problem *problem)

@@ -135,7 +135,8 @@ static int store_policies(const struct newborn *newborn, const struct sandbox_pl
     return result < 0 ? -EINVAL : place_write_policy(place, policy, problem);
 }
 
-static int start(const struct place *place, const struct sandbox_plan *plan, struct visit *visit, struct problem *problem)
+static int start(const struct place *place, const struct sandbox_plan *plan, struct visit *visit,
+                 struct problem *problem)
 {
     AUTO_CALL(call);
     call.link = TRY(keeper_spawn(place, true, problem));

@@ -25,7 +25,8 @@ static int read_strings(const struct call *call, struct visit *visit)
     return 0;
 }
 
-int visit_from_call(const struct place *place, struct call *call, struct visit *visit, struct problem *problem)
+int visit_from_call(const struct place *place, struct call *call, struct visit *visit,
+                    struct problem *problem)
 {
     *visit = (struct visit){.control = -1, .streams = -1, .keeper = -1, .limits = call->answer.limits};
     int result = read_strings(call, visit);

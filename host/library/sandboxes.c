@@ -66,7 +66,8 @@ static int create(const char *name, const glovebox_options *options, struct requ
     if (result != -ESTALE || use.fresh)
         return result;
     *problem = (struct problem){0};
-    TRY(template_renew(&use, request->template_name, request, check.outdated ? TEMPLATE_OUTDATED : "it cannot be restored", &progress, problem));
+    TRY(template_renew(&use, request->template_name, request,
+                       check.outdated ? TEMPLATE_OUTDATED : "it cannot be restored", &progress, problem));
     return sandbox_create((struct sandbox_name){NULL, name}, &plan, owner, NULL, problem);
 }
 

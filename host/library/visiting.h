@@ -10,7 +10,7 @@ struct visiting {
     struct visit visit;
     bool connected;
     struct limits usual; /* the sandbox's defaults for a command; the CPU time may be LIMIT_DERIVED */
-    struct job job; /* its warnings include the keeper's notices */
+    struct job job;      /* its warnings include the keeper's notices */
     struct loop loop;
     struct command command;
 };

@@ -71,4 +71,5 @@ int template_renew(struct template_use *use, const char *name, const struct requ
                    const char *reason, const struct template_progress *progress, struct problem *problem);
 
 /* 1 if the host's files are as the build saw them, and 0 if not. */
-int template_is_current(const struct template_use *use, const struct request *request, struct problem *problem);
+int template_is_current(const struct template_use *use, const struct request *request,
+                        struct problem *problem);

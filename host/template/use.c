@@ -101,7 +101,8 @@ int template_open(struct template_use *use, const char *name, const struct reque
     return template_renew(use, name, request, reason, progress, problem);
 }
 
-int template_is_current(const struct template_use *use, const struct request *request, struct problem *problem)
+int template_is_current(const struct template_use *use, const struct request *request,
+                        struct problem *problem)
 {
     struct request bare = request_create();
     bare.python = use->python.text;

@@ -11,7 +11,7 @@ from glovebox.errors import TimeoutException
 FORMATS = ("text", "html", "markdown", "svg", "png", "jpeg", "pdf", "latex", "json", "javascript")
 
 
-class Record:
+class Record:  # noqa: PLW1641 (it is mutable)
     """Compares and prints by its attributes. Importing dataclasses takes longer than starting a sandbox."""
 
     def __eq__(self, other: object) -> bool:
@@ -74,7 +74,9 @@ class Result(Record):
     extra: dict[str, Any] | None = None  # other media types
     data = chart = None  # E2B's own extractions
 
-    def __init__(self, is_main_result: bool = False, extra: dict[str, Any] | None = None, **formats: Any) -> None:
+    def __init__(
+        self, is_main_result: bool = False, extra: dict[str, Any] | None = None, **formats: Any
+    ) -> None:
         self.is_main_result, self.extra = is_main_result, extra
         for name in FORMATS:
             setattr(self, name, formats.get(name))

@@ -61,7 +61,8 @@ static struct job *find_named(struct kernel *kernel, const struct job_name *name
 
 static bool take_signal(const struct visit *visit, struct job_signal *order)
 {
-    return visit_body(visit, order, sizeof *order) && signal_valid(order->signal) && order->scope <= SIGNAL_JOB;
+    return visit_body(visit, order, sizeof *order) && signal_valid(order->signal) &&
+           order->scope <= SIGNAL_JOB;
 }
 
 /* Entries that come after the command has failed to start are passed over. */
@@ -128,7 +129,8 @@ static void explain_failure(struct job *job, int error)
     if (error == -ENOMEM)
         job_fail(job, STATUS_FAILED, "the sandbox has no memory left to start a command; remove some files");
     else if (error == -EAGAIN)
-        job_fail(job, STATUS_FAILED, "the sandbox has as many processes as --pids allows; end some of its jobs");
+        job_fail(job, STATUS_FAILED,
+                 "the sandbox has as many processes as --pids allows; end some of its jobs");
     else
         job_fail(job, STATUS_FAILED, "cannot start the command: %s", strerrordesc_np(-error));
 }

@@ -22,7 +22,14 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-enum { WITH_OUT = 1, WITH_TRACE = 2, WITH_TERMINAL = 4, WITH_TIGHT_LIMITS = 8, AS_FILE_CLIENT = 16, AS_CELL_CLIENT = 32 };
+enum {
+    WITH_OUT = 1,
+    WITH_TRACE = 2,
+    WITH_TERMINAL = 4,
+    WITH_TIGHT_LIMITS = 8,
+    AS_FILE_CLIENT = 16,
+    AS_CELL_CLIENT = 32
+};
 enum { PEERS = 4, SETTLING_ROUNDS = 3, COUNTED_FDS = 256 };
 
 /* The far ends of sockets that the broker holds. A new one takes the place of the oldest. */
@@ -321,7 +328,8 @@ static struct terminal_modes pty_modes(void)
 
 static void read_cell_frames(struct input input)
 {
-    size_t first_piece = input_number(&input, 1) + 1, later_pieces = input_number(&input, 1) + 1, size, split_size;
+    size_t first_piece = input_number(&input, 1) + 1, later_pieces = input_number(&input, 1) + 1, size,
+           split_size;
     const char *stream = (const char *)input.data;
     AUTO_FREE char *whole = transcribe_frames(stream, input.size, SIZE_MAX, SIZE_MAX, &size);
     AUTO_FREE char *split = transcribe_frames(stream, input.size, first_piece, later_pieces, &split_size);

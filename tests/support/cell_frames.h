@@ -10,7 +10,8 @@
 #define CELL_MARK "\0\377glove\376"
 #define CELL_ID "0123456789abcdef"
 
-/* Output as it is, each message as <Ktext>, and <!> where the stream stops as malformed. The caller frees it. */
+/* Output as it is, each message as <Ktext>, and <!> where the stream stops as malformed. The caller frees it.
+ */
 static inline char *transcribe_frames(const char *stream, size_t stream_size, size_t first_piece,
                                       size_t later_pieces, size_t *transcript_size)
 {

@@ -22,7 +22,8 @@ static void reads_as(const char *stream, size_t size, const char *expected, size
 
 TEST(output_and_messages_keep_their_order_however_they_are_split)
 {
-    READS_AS("a" FRAME "B0015" BEGIN "b\n" FRAME "E0010{\"interrupts\":0}c", "a<B" BEGIN ">b\n<E{\"interrupts\":0}>c");
+    READS_AS("a" FRAME "B0015" BEGIN "b\n" FRAME "E0010{\"interrupts\":0}c",
+             "a<B" BEGIN ">b\n<E{\"interrupts\":0}>c");
 }
 END_TEST
 
@@ -34,7 +35,9 @@ END_TEST
 
 TEST(a_message_in_pieces_may_have_output_between_them)
 {
-    READS_AS(FRAME "+0005{\"exe" "between" FRAME "B0010cution_count\":1}", "between<B" BEGIN ">");
+    READS_AS(FRAME "+0005{\"exe"
+                   "between" FRAME "B0010cution_count\":1}",
+             "between<B" BEGIN ">");
 }
 END_TEST
 

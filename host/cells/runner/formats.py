@@ -23,7 +23,7 @@ MEDIA_TYPES = {
 
 
 def ask(value: object, method: str, **keywords: object) -> Any:
-    """Looks on the type, so that neither a class nor an object that has every attribute is taken to offer it."""
+    """Looks on the type, so that neither a class nor an object with every attribute seems to offer it."""
     if not callable(getattr(type(value), method, None)):
         return None
     try:

@@ -1,6 +1,6 @@
 """Makes the runner's modules from their sources, so that it needs no file in the sandbox.
 
-It is the first part of host/cells/bundle.S, and is run with the others as `parts`: names and sources in turn."""
+It is the first part of host/cells/bundle.S. The others are its `parts`: names and sources in turn."""
 
 import sys
 import types
