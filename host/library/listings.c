@@ -41,7 +41,8 @@ static const char *state_name(const struct sandbox_info *info)
 
 static bool describe_sandbox(cJSON *item, const struct sandbox_info *info)
 {
-    static const char *const ownerships[] = {[OWNER_REMOVES] = "removes", [OWNER_PAUSES] = "pauses"};
+    static const char *const ownerships[] = {
+        [OWNER_NONE] = "", [OWNER_REMOVES] = "removes", [OWNER_PAUSES] = "pauses"};
     const struct settings *settings = &info->settings;
     return json_add_text(item, "name", info->name) && json_add_text(item, "state", state_name(info)) &&
            (!info->problem.status || json_add_text(item, "error", info->problem.message)) &&

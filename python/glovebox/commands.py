@@ -7,11 +7,11 @@ import os
 import signal
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, Union, overload
+from typing import TYPE_CHECKING, Any, Literal, Union, overload
 
 from glovebox.command import PROGRAM
 from glovebox.data import Data, Source
-from glovebox.driver import Steps, awaitable, block, blocking, drive, drive_async
+from glovebox.driver import Steps, awaitable, block, blocking, drive, drive_async, returning
 from glovebox.errors import InvalidArgumentException, NotFoundException
 from glovebox.handles import (
     AsyncCommandHandle,
@@ -41,7 +41,6 @@ from glovebox.process import Process, Reader
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-H = TypeVar("H", bound=BaseHandle)
 CommandLine = Union[str, Sequence[PathName]]
 CONTEXT_LABEL = "context:"
 
@@ -87,8 +86,8 @@ def _measure(size: PtySize) -> tuple[int, int]:
     return whole_number(size.rows, "rows", 1, 0xFFFF), whole_number(size.cols, "cols", 1, 0xFFFF)
 
 
-class Starter(Generic[H]):
-    _handle: type[H]
+class Starter:
+    _handle: type[BaseHandle]
 
     def __init__(self, link: Link) -> None:
         self._link = link
@@ -109,7 +108,7 @@ class Starter(Generic[H]):
         process.attached = True
         return process
 
-    def _listen(self, process: Process, listener: Reader) -> Steps[H]:
+    def _listen(self, process: Process, listener: Reader) -> Steps[BaseHandle]:
         listens = any(listener.handlers.values())
         if listens:
             process.listeners.append(listener)
@@ -146,7 +145,7 @@ class Starter(Generic[H]):
         yield from process.send(input_bytes(data), seconds(request_timeout, "request_timeout"))
 
 
-class BaseCommands(Starter[H]):
+class BaseCommands(Starter):
     def _run(self, cmd: CommandLine, background: bool | None, keywords: dict[str, Any]) -> Steps[Any]:
         reader = Reader(keywords.pop("on_stdout", None), keywords.pop("on_stderr", None))
         stdin, check = keywords.pop("stdin", None), keywords.pop("check", True)
@@ -186,7 +185,7 @@ class BaseCommands(Starter[H]):
         request_timeout: float | None = None,
         on_stdout: TextHandler = None,
         on_stderr: TextHandler = None,
-    ) -> Steps[H]:
+    ) -> Steps[BaseHandle]:
         """Takes up a command that any process started in the background. It keeps its own time limit."""
         listener = Reader(on_stdout, on_stderr)
         return (yield from self._listen((yield from self._find(pid)), listener))
@@ -200,7 +199,7 @@ def _split(arguments: list[str]) -> tuple[str, list[str]]:
     return "".join(arguments[:1]), arguments[1:]
 
 
-class Commands(BaseCommands[CommandHandle]):
+class Commands(BaseCommands):
     _handle = CommandHandle
 
     @overload
@@ -216,14 +215,14 @@ class Commands(BaseCommands[CommandHandle]):
         CommandExitException for a status other than 0, and TimeoutException at a time limit."""
         return drive(self._run(cmd, background, options))
 
-    list = blocking(BaseCommands[CommandHandle]._list)
-    connect = blocking(BaseCommands[CommandHandle]._connect)
-    kill = blocking(BaseCommands[CommandHandle]._kill)
-    send_stdin = blocking(BaseCommands[CommandHandle]._send_stdin)
-    close_stdin = blocking(BaseCommands[CommandHandle]._close_stdin)
+    list = blocking(BaseCommands._list)
+    connect = blocking(returning(CommandHandle, BaseCommands._connect))
+    kill = blocking(BaseCommands._kill)
+    send_stdin = blocking(BaseCommands._send_stdin)
+    close_stdin = blocking(BaseCommands._close_stdin)
 
 
-class AsyncCommands(BaseCommands[AsyncCommandHandle]):
+class AsyncCommands(BaseCommands):
     _handle = AsyncCommandHandle
 
     @overload
@@ -238,17 +237,17 @@ class AsyncCommands(BaseCommands[AsyncCommandHandle]):
         """As Commands.run. Cancelling it kills the command."""
         return await drive_async(self._run(cmd, background, options))
 
-    list = awaitable(BaseCommands[AsyncCommandHandle]._list)
-    connect = awaitable(BaseCommands[AsyncCommandHandle]._connect)
-    kill = awaitable(BaseCommands[AsyncCommandHandle]._kill)
-    send_stdin = awaitable(BaseCommands[AsyncCommandHandle]._send_stdin)
-    close_stdin = awaitable(BaseCommands[AsyncCommandHandle]._close_stdin)
+    list = awaitable(BaseCommands._list)
+    connect = awaitable(returning(AsyncCommandHandle, BaseCommands._connect))
+    kill = awaitable(BaseCommands._kill)
+    send_stdin = awaitable(BaseCommands._send_stdin)
+    close_stdin = awaitable(BaseCommands._close_stdin)
 
 
-class BasePty(Starter[H]):
+class BasePty(Starter):
     def _create(
         self, size: PtySize, on_data: BytesHandler = None, **options: Unpack[StartOptions]
-    ) -> Steps[H]:
+    ) -> Steps[BaseHandle]:
         """Starts an interactive shell on a terminal."""
         listener = Reader(on_data)
         settings = self._options({"env": {"TERM": "xterm-256color"}, **options})
@@ -265,7 +264,7 @@ class BasePty(Starter[H]):
         on_data: BytesHandler = None,
         timeout: float | None = None,
         request_timeout: float | None = None,
-    ) -> Steps[H]:
+    ) -> Steps[BaseHandle]:
         listener = Reader(on_data)
         return (yield from self._listen((yield from self._find(pid)), listener))
 
@@ -275,19 +274,19 @@ class BasePty(Starter[H]):
         process.control("command_resize", *_measure(size))
 
 
-class Pty(BasePty[CommandHandle]):
+class Pty(BasePty):
     _handle = CommandHandle
-    create = blocking(BasePty[CommandHandle]._create)
-    connect = blocking(BasePty[CommandHandle]._connect)
-    resize = blocking(BasePty[CommandHandle]._resize)
-    send_stdin = blocking(BasePty[CommandHandle]._send_stdin)
-    kill = blocking(BasePty[CommandHandle]._kill)
+    create = blocking(returning(CommandHandle, BasePty._create))
+    connect = blocking(returning(CommandHandle, BasePty._connect))
+    resize = blocking(BasePty._resize)
+    send_stdin = blocking(BasePty._send_stdin)
+    kill = blocking(BasePty._kill)
 
 
-class AsyncPty(BasePty[AsyncCommandHandle]):
+class AsyncPty(BasePty):
     _handle = AsyncCommandHandle
-    create = awaitable(BasePty[AsyncCommandHandle]._create)
-    connect = awaitable(BasePty[AsyncCommandHandle]._connect)
-    resize = awaitable(BasePty[AsyncCommandHandle]._resize)
-    send_stdin = awaitable(BasePty[AsyncCommandHandle]._send_stdin)
-    kill = awaitable(BasePty[AsyncCommandHandle]._kill)
+    create = awaitable(returning(AsyncCommandHandle, BasePty._create))
+    connect = awaitable(returning(AsyncCommandHandle, BasePty._connect))
+    resize = awaitable(BasePty._resize)
+    send_stdin = awaitable(BasePty._send_stdin)
+    kill = awaitable(BasePty._kill)

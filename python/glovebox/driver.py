@@ -195,6 +195,11 @@ def awaitable(operation: Callable[P, Steps[T]]) -> Callable[P, Coroutine[Any, An
     return method
 
 
+def returning(kind: type[T], operation: Callable[P, Steps[Any]]) -> Callable[P, Steps[T]]:
+    """Tells a type checker which of two twins an operation gives."""
+    return operation
+
+
 def block(function: Callable[..., T], *arguments: Any) -> Steps[T]:
     result: T = yield Block(functools.partial(function, *arguments))
     return result

@@ -6,11 +6,11 @@ import errno
 import os
 import stat
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
 
 from glovebox import transfer
 from glovebox.data import Data, Source, companions, convert
-from glovebox.driver import Steps, awaitable, block, blocking, drive, drive_async
+from glovebox.driver import Steps, awaitable, block, blocking, drive, drive_async, returning
 from glovebox.entries import (
     AsyncFileStream,
     BaseStream,
@@ -30,7 +30,6 @@ from glovebox.watching import AsyncWatchHandle, BaseWatch, EventHandler, ExitHan
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-W = TypeVar("W", bound=BaseWatch)
 MOST_BYTES = 2**63 - 1
 
 
@@ -40,9 +39,9 @@ class ReadOptions(TypedDict, total=False):
     max_bytes: int | None
 
 
-class BaseFilesystem(Generic[W]):
+class BaseFilesystem:
     _stream: type[BaseStream]
-    _watch: type[W]
+    _watch: type[BaseWatch]
 
     def __init__(self, link: Link) -> None:
         self._link = link
@@ -204,7 +203,7 @@ class BaseFilesystem(Generic[W]):
         request_timeout: float | None = None,
         timeout: float | None = None,
         recursive: bool = False,
-    ) -> Steps[W]:
+    ) -> Steps[BaseWatch]:
         """Changes go to `on_event`, or else wait for the handle's `get_new_events`."""
         for handler in (on_event, on_exit):
             if handler is not None and not callable(handler):
@@ -262,7 +261,7 @@ def _unless(steps: Steps[Any], *expected: int) -> Steps[bool]:
     return True
 
 
-class Filesystem(BaseFilesystem[WatchHandle]):
+class Filesystem(BaseFilesystem):
     _stream, _watch = FileStream, WatchHandle
 
     @overload
@@ -281,20 +280,20 @@ class Filesystem(BaseFilesystem[WatchHandle]):
         """In text, bytes that are not UTF-8 become U+FFFD."""
         return drive(self._read(path, format, **options))
 
-    write = blocking(BaseFilesystem[WatchHandle]._write)
-    write_files = blocking(BaseFilesystem[WatchHandle]._write_files)
-    list = blocking(BaseFilesystem[WatchHandle]._list)
-    get_info = blocking(BaseFilesystem[WatchHandle]._get_info)
-    exists = blocking(BaseFilesystem[WatchHandle]._exists)
-    remove = blocking(BaseFilesystem[WatchHandle]._remove)
-    rename = blocking(BaseFilesystem[WatchHandle]._rename)
-    make_dir = blocking(BaseFilesystem[WatchHandle]._make_dir)
-    watch_dir = blocking(BaseFilesystem[WatchHandle]._watch_dir)
-    upload = blocking(BaseFilesystem[WatchHandle]._upload)
-    download = blocking(BaseFilesystem[WatchHandle]._download)
+    write = blocking(BaseFilesystem._write)
+    write_files = blocking(BaseFilesystem._write_files)
+    list = blocking(BaseFilesystem._list)
+    get_info = blocking(BaseFilesystem._get_info)
+    exists = blocking(BaseFilesystem._exists)
+    remove = blocking(BaseFilesystem._remove)
+    rename = blocking(BaseFilesystem._rename)
+    make_dir = blocking(BaseFilesystem._make_dir)
+    watch_dir = blocking(returning(WatchHandle, BaseFilesystem._watch_dir))
+    upload = blocking(BaseFilesystem._upload)
+    download = blocking(BaseFilesystem._download)
 
 
-class AsyncFilesystem(BaseFilesystem[AsyncWatchHandle]):
+class AsyncFilesystem(BaseFilesystem):
     _stream, _watch = AsyncFileStream, AsyncWatchHandle
 
     @overload
@@ -316,14 +315,14 @@ class AsyncFilesystem(BaseFilesystem[AsyncWatchHandle]):
     async def read(self, path: PathName, format: str = "text", **options: Any) -> Any:
         return await drive_async(self._read(path, format, **options))
 
-    write = awaitable(BaseFilesystem[AsyncWatchHandle]._write)
-    write_files = awaitable(BaseFilesystem[AsyncWatchHandle]._write_files)
-    list = awaitable(BaseFilesystem[AsyncWatchHandle]._list)
-    get_info = awaitable(BaseFilesystem[AsyncWatchHandle]._get_info)
-    exists = awaitable(BaseFilesystem[AsyncWatchHandle]._exists)
-    remove = awaitable(BaseFilesystem[AsyncWatchHandle]._remove)
-    rename = awaitable(BaseFilesystem[AsyncWatchHandle]._rename)
-    make_dir = awaitable(BaseFilesystem[AsyncWatchHandle]._make_dir)
-    watch_dir = awaitable(BaseFilesystem[AsyncWatchHandle]._watch_dir)
-    upload = awaitable(BaseFilesystem[AsyncWatchHandle]._upload)
-    download = awaitable(BaseFilesystem[AsyncWatchHandle]._download)
+    write = awaitable(BaseFilesystem._write)
+    write_files = awaitable(BaseFilesystem._write_files)
+    list = awaitable(BaseFilesystem._list)
+    get_info = awaitable(BaseFilesystem._get_info)
+    exists = awaitable(BaseFilesystem._exists)
+    remove = awaitable(BaseFilesystem._remove)
+    rename = awaitable(BaseFilesystem._rename)
+    make_dir = awaitable(BaseFilesystem._make_dir)
+    watch_dir = awaitable(returning(AsyncWatchHandle, BaseFilesystem._watch_dir))
+    upload = awaitable(BaseFilesystem._upload)
+    download = awaitable(BaseFilesystem._download)

@@ -115,9 +115,7 @@ def _write_foreign(frame: Any, file: IO[bytes], name: str, suffix: str) -> None:
         raise InvalidArgumentException(f"cannot write {name}: {error}; try a .frame file") from None
 
 
-def fetch(
-    files: BaseFilesystem[Any], path: PathName, what: str, max_bytes: int, **options: Any
-) -> Steps[Spool]:
+def fetch(files: BaseFilesystem, path: PathName, what: str, max_bytes: int, **options: Any) -> Steps[Spool]:
     """Streams a guest's file to the host's disk, so that only the decoded value takes memory."""
     spool = Spool()
     try:
@@ -131,9 +129,7 @@ def fetch(
     return spool
 
 
-def from_sandbox(
-    files: BaseFilesystem[Any], path: PathName, max_bytes: int | None, **options: Any
-) -> Steps[Any]:
+def from_sandbox(files: BaseFilesystem, path: PathName, max_bytes: int | None, **options: Any) -> Steps[Any]:
     max_bytes = MAX_BYTES if max_bytes is None else max_bytes
     spool = yield from fetch(files, path, str(path), max_bytes, **options)
     return (yield from from_file(spool.file, str(path), max_bytes))

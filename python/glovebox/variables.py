@@ -49,7 +49,7 @@ def _holds_frame(value: object, depth: int = 2) -> bool:
 
 
 class Variables(Cells):
-    files: BaseFilesystem[Any]
+    files: BaseFilesystem
 
     def _call_guest(
         self, what: str, call: str, context: Context | str | None, timeout: float | None

@@ -271,3 +271,14 @@ def test_a_sandbox_can_be_killed_as_python_exits(home):
         print(len(glovebox.Sandbox.list()))
     """
     assert (python(home, code), states()) == ("2\n", {})
+
+
+def test_a_sandbox_from_the_command_line_is_left_as_it_was_found(home):
+    glovebox.library.call("sandbox_create", b"made", None, 0, None)
+    with Sandbox.connect("made") as box:
+        assert box.get_info().details["ownership"] is None
+    assert states() == {"made": "running"}
+    Sandbox.pause("made")
+    with Sandbox.connect("made") as box:
+        assert box.is_running()
+    assert states() == {"made": "paused"}
