@@ -73,7 +73,12 @@ def test_folders_are_made_listed_renamed_and_removed(shared_box, files):
     ]
     assert files.list("top", depth=2)[1].path == "/home/user/top/inner/file"
     moved = files.rename("top/inner/file", "top/other/name")
-    assert (moved.path, moved.size, moved.mode, moved.owner) == ("/home/user/top/other/name", 3, 0o600, "user")
+    assert (moved.path, moved.size, moved.mode, moved.owner) == (
+        "/home/user/top/other/name",
+        3,
+        0o600,
+        "user",
+    )
     assert (files.exists("top/other/name"), files.exists("top/other/name/below")) == (True, False)
     files.remove("top")
     files.remove("top")
@@ -116,7 +121,10 @@ def test_failures_are_typed(shared_box, files, tmp_path):
 def test_a_watch_is_polled_or_calls_back(shared_box, files):
     files.make_dir("watched/inner")
     pushed, ends = queue.Queue(), queue.Queue()
-    with files.watch_dir("watched") as polled, files.watch_dir("watched", pushed.put, ends.put, recursive=True):
+    with (
+        files.watch_dir("watched") as polled,
+        files.watch_dir("watched", pushed.put, ends.put, recursive=True),
+    ):
         assert polled.get_new_events() == []
         shared_box.commands.run("mkdir watched/inner/deep")
         assert pushed.get(timeout=10) == glovebox.FilesystemEvent("inner/deep", Type.CREATE)
