@@ -1,6 +1,7 @@
 """The `glovebox` and `internet` fixtures. harness.py, servers.py and sdk.py say what these and more offer."""
 
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -9,6 +10,12 @@ from harness import BUILD, Glovebox, ordinary_identity, stage_programs
 from namespaces import Unavailable, make_namespaces
 from sdk import box, home, shared_box, shared_home  # noqa: F401
 from servers import Internet, make_certificates
+
+
+def pytest_configure():
+    """A shell starts a background job with these two ignored, and every command here would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")
