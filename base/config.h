@@ -44,7 +44,7 @@ struct config {
     enum platform_kind platform;
     struct console_setup console;
     bool trace, summary;
-    bool collect; /* send the working folder's changes back at the end */
+    bool collect;   /* send the working folder's changes back at the end */
     uint32_t flags; /* enum job_flag bits */
     enum sentry_mode mode;
     bool files_only;

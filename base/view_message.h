@@ -11,8 +11,8 @@ enum view_operation {
     VIEW_OPEN,   /* the same, with a read-only descriptor if it is a regular file */
     VIEW_LIST,   /* a folder's entries from the cursor on */
 
-    /* As VIEW_OPEN, for up to CHANNEL_MAX_FDS paths that lie end to end. The answer stops short, with no error, at
-     * the first that gives no descriptor. */
+    /* As VIEW_OPEN, for up to CHANNEL_MAX_FDS paths that lie end to end. The answer stops short, with no
+     * error, at the first that gives no descriptor. */
     VIEW_OPEN_MANY,
 };
 

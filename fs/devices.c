@@ -103,11 +103,11 @@ static void unmap_zeros(struct file *file, const struct backing *backing)
 {
 }
 
-#define DEVICE_OPS(...)                                                                               \
-    .ops = &(const struct file_ops)                                                                   \
-    {                                                                                                 \
-        .kind = &open_device_kind, .seekable = true, .seek = seek_nowhere, .stat = tree_file_stat, .release = tree_file_release, \
-        __VA_ARGS__                                                                                   \
+#define DEVICE_OPS(...)                                                                            \
+    .ops = &(const struct file_ops)                                                                \
+    {                                                                                              \
+        .kind = &open_device_kind, .seekable = true, .seek = seek_nowhere, .stat = tree_file_stat, \
+        .release = tree_file_release, __VA_ARGS__                                                  \
     }
 
 static const struct device devices[] = {

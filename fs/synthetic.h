@@ -1,7 +1,8 @@
 /* Generated trees, such as /proc and /sys. Nothing in them is cached: each step of each walk asks again.
  *
  * A node is a plain value that fs copies and keeps for as long as it likes, so it names things by id, and
- * an operation whose subject has gone gives -ENOENT or -ESRCH. Only `open` and a file's `generate` may block. */
+ * an operation whose subject has gone gives -ENOENT or -ESRCH. Only `open` and a file's `generate` may block.
+ */
 #pragma once
 
 #include "fs/fs.h"

@@ -52,8 +52,8 @@ void terminal_lose_leader(struct terminal *terminal);
 void terminal_signal_foreground(struct terminal *terminal, int signal);
 void terminal_resize(struct terminal *terminal, struct winsize size);
 
-/* For a pty whose master the sentry holds. The first gives NULL for any other file. The last unlocks the slave,
- * and the caller owns one reference. */
+/* For a pty whose master the sentry holds. The first gives NULL for any other file. The last unlocks the
+ * slave, and the caller owns one reference. */
 struct terminal *terminal_of_master(struct file *file);
 uint8_t terminal_eof_key(const struct terminal *terminal);
 int terminal_open_slave(struct terminal *terminal, struct file **file);

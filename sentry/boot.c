@@ -5,11 +5,11 @@
 #include "sentry/futex.h"
 #include "sentry/ipc/segments.h"
 #include "sentry/ipc/semaphores.h"
+#include "sentry/jobs/report.h"
+#include "sentry/jobs/visits.h"
 #include "sentry/procfs/procfs.h"
 #include "sentry/rootfs.h"
 #include "sentry/session/session.h"
-#include "sentry/jobs/report.h"
-#include "sentry/jobs/visits.h"
 #include "sentry/tasks/jobs.h"
 
 static void note_denied(void *kernel, const char *kind, const char *target)

@@ -1,9 +1,9 @@
 #include "sentry/budget.h"
 
 #include "sentry/footprint.h"
-#include "sentry/memory/memory.h"
 #include "sentry/jobs/job.h"
 #include "sentry/jobs/pressure.h"
+#include "sentry/memory/memory.h"
 
 #define MIN_INTERVAL (1 * MILLISECOND)
 #define USUAL_INTERVAL (10 * MILLISECOND)

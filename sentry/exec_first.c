@@ -89,13 +89,13 @@ int exec_first_program(struct task *task)
         return error;
     if (error == -EAGAIN) {
         job_fail(task->process->job, STATUS_FAILED,
-                    "the host would not give the sandbox a process; check ulimit -u and -n, and that /proc "
-                    "is mounted");
+                 "the host would not give the sandbox a process; check ulimit -u and -n, and that /proc "
+                 "is mounted");
         return error;
     }
     const char *name = task->process->job->invocation.arguments[0];
     int status = error == -ENOENT || error == -ENOTDIR ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
     job_fail(task->process->job, status, "cannot run %.256s: %s", name,
-                *program.problem ? program.problem : explain(error, name));
+             *program.problem ? program.problem : explain(error, name));
     return error;
 }

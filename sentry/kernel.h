@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/outcome.h"
-#include "sentry/jobs/table.h"
 #include "fs/fs.h"
 #include "fs/terminal.h"
 #include "platform/platform.h"
 #include "sentry/ipc/registry.h"
+#include "sentry/jobs/table.h"
 #include "sentry/memory/stored.h"
 #include "sentry/read_ahead.h"
 #include "sentry/signal/state.h"

@@ -46,7 +46,9 @@ long host_request_files(struct fs *fs, const char *const *paths, size_t count)
     }
     if (!taken)
         return -ENAMETOOLONG;
-    return channel_send(fs->channel, &request, offsetof(struct view_request, path) + used, NULL, 0) ? -EIO : (long)taken;
+    return channel_send(fs->channel, &request, offsetof(struct view_request, path) + used, NULL, 0)
+               ? -EIO
+               : (long)taken;
 }
 
 int host_receive_files(struct fs *fs, struct host_answer *answer, struct channel_fds *fds)

@@ -34,7 +34,9 @@ static struct inode *make_folder(struct fs *fs, const struct view_entry *entry, 
     uint64_t trips = entry->size <= ONE_BLOCK ? 1 : MIN(entry->size / FOLDER_BYTES_PER_TRIP, MAX_TRIPS);
     if (entry->flags & VIEW_ENTRY_MADE_UP)
         trips = 0;
-    return inode && !host_set_origin(CONTAINER_OF(inode, struct folder, inode), path, (unsigned)trips) ? TAKE(inode) : NULL;
+    return inode && !host_set_origin(CONTAINER_OF(inode, struct folder, inode), path, (unsigned)trips)
+               ? TAKE(inode)
+               : NULL;
 }
 
 static struct inode *make_file(struct fs *fs, const struct view_entry *entry, const char *path)

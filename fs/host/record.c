@@ -1,8 +1,8 @@
 /* The host files that processes have open or mapped. A restore opens them all before anything maps one. */
+#include "fs/record.h"
 #include "base/scope.h"
 #include "fs/host/client.h"
 #include "fs/host/file.h"
-#include "fs/record.h"
 #include "fs/tree/regular.h"
 
 #include <string.h>
@@ -29,7 +29,8 @@ static const struct field fields[] = {
     FIELD_ANY(struct used_file, mapped),
 };
 
-/* A file that has been copied up no longer depends on the host. One open only to be written was never opened. */
+/* A file that has been copied up no longer depends on the host. One open only to be written was never opened.
+ */
 static bool depends_on_host(const struct host_file *file)
 {
     return regular_of(file->inode)->content.ops == &host_content_ops && file->stamped;
@@ -59,11 +60,13 @@ static void check(struct restorer *restorer, struct used_file *used)
     if (result == -ENFILE || result == -EMFILE || result == -ENOMEM)
         restore_try(restorer, result);
     if (result < 0)
-        restore_fail(restorer, RESTORE_HOST_CHANGED, "the host's %s, which it was using, cannot be opened: %s",
-                     file->origin, strerrordesc_np(-result));
+        restore_fail(restorer, RESTORE_HOST_CHANGED,
+                     "the host's %s, which it was using, cannot be opened: %s", file->origin,
+                     strerrordesc_np(-result));
     if (file->stamp.size != used->stamp.size || file->stamp.seconds != used->stamp.seconds ||
         file->stamp.nanoseconds != used->stamp.nanoseconds)
-        restore_fail(restorer, RESTORE_HOST_CHANGED, "the host's %s, which it was using, has changed", file->origin);
+        restore_fail(restorer, RESTORE_HOST_CHANGED, "the host's %s, which it was using, has changed",
+                     file->origin);
     used->checked = true;
     if (!used->mapped)
         host_file_unpin(file);

@@ -83,13 +83,15 @@ const struct synthetic_node *synthetic_file_node(const struct file *file)
 
 int synthetic_open(struct dentry *dentry, struct caller *caller, int flags, struct file **file)
 {
-    static const struct file_ops text_ops = {.kind = &open_generated_kind, .seekable = true,
+    static const struct file_ops text_ops = {.kind = &open_generated_kind,
+                                             .seekable = true,
                                              .read = read_text,
                                              .write = write_text,
                                              .seek = folder_file_seek,
                                              .stat = tree_file_stat,
                                              .release = release_text};
-    static const struct file_ops folder_ops = {.kind = &open_generated_kind, .seekable = true,
+    static const struct file_ops folder_ops = {.kind = &open_generated_kind,
+                                               .seekable = true,
                                                .seek = folder_file_seek,
                                                .stat = tree_file_stat,
                                                .list = list,

@@ -48,7 +48,10 @@ static int stat_node(struct inode *inode, struct stat *stat)
 static int look_up(struct dentry *folder, const struct lookup *lookup, struct dentry **found);
 
 const struct inode_ops synthetic_inode_ops = {.dentry_kind = &generated_kind,
-    .open = synthetic_open, .stat = stat_node, .lookup = look_up, .jump = jump};
+                                              .open = synthetic_open,
+                                              .stat = stat_node,
+                                              .lookup = look_up,
+                                              .jump = jump};
 
 static int make_link(struct fs *fs, const struct synthetic_node *node, struct caller *caller,
                      struct inode **inode)
@@ -66,7 +69,8 @@ static int make_link(struct fs *fs, const struct synthetic_node *node, struct ca
 static mode_t mode_of(const struct synthetic_node *node, struct caller *caller)
 {
     AUTO_FILE file = NULL;
-    if (!caller || node->mode != (S_IFLNK | S_IRWXU) || !node->ops->jump || node->ops->jump(node, caller, &file))
+    if (!caller || node->mode != (S_IFLNK | S_IRWXU) || !node->ops->jump ||
+        node->ops->jump(node, caller, &file))
         return node->mode;
     return S_IFLNK | (file_readable(file) ? S_IRUSR | S_IXUSR : 0) |
            (file_writable(file) ? S_IWUSR | S_IXUSR : 0);

@@ -24,8 +24,8 @@ static inline const struct synthetic_node *synthetic_node_of(struct inode *inode
 
 uint64_t synthetic_inode_number(const struct synthetic_node *node);
 
-/* The inode that a name in a generated folder had, whether or not its subject is still there. It is no ordinary
- * link. The caller owns one reference. */
+/* The inode that a name in a generated folder had, whether or not its subject is still there. It is no
+ * ordinary link. The caller owns one reference. */
 int synthetic_recall(struct inode *folder, const char *name, struct inode **inode);
 
 /* Replaces what `text` held. */

@@ -11,7 +11,8 @@ struct name restore_name(struct restorer *restorer)
 {
     const char *text = restore_string(restorer, NAME_MAX + 1);
     struct name name = {text, strlen(text)};
-    restore_require(restorer, name.length && !strchr(text, '/') && !name_is(name, ".") && !name_is(name, ".."));
+    restore_require(restorer,
+                    name.length && !strchr(text, '/') && !name_is(name, ".") && !name_is(name, ".."));
     return name;
 }
 

@@ -185,7 +185,8 @@ long folder_file_seek(struct file *file, int64_t offset, int whence)
 
 static int open_folder(struct dentry *dentry, struct caller *caller, int flags, struct file **file)
 {
-    static const struct file_ops ops = {.kind = &open_folder_kind, .seekable = true,
+    static const struct file_ops ops = {.kind = &open_folder_kind,
+                                        .seekable = true,
                                         .seek = folder_file_seek,
                                         .stat = tree_file_stat,
                                         .list = list,
@@ -212,8 +213,7 @@ static int look_up(struct dentry *dentry, const struct lookup *lookup, struct de
 static int stat_folder(struct inode *inode, struct stat *stat)
 {
     struct folder *folder = CONTAINER_OF(inode, struct folder, inode);
-    stat->st_size =
-        (off_t)(folder->origin ? PAGE_BYTES : (folder->by_position.count + 2) * BYTES_PER_NAME);
+    stat->st_size = (off_t)(folder->origin ? PAGE_BYTES : (folder->by_position.count + 2) * BYTES_PER_NAME);
     if (folder->origin)
         stat->st_nlink = MIN(inode->links, 1);
     return 0;
@@ -227,8 +227,11 @@ static void release(struct inode *inode)
     ledger_free(inode->fs->ledger, folder->origin);
 }
 
-static const struct inode_ops folder_ops = {
-    .dentry_kind = &folder_kind, .open = open_folder, .stat = stat_folder, .lookup = look_up, .release = release};
+static const struct inode_ops folder_ops = {.dentry_kind = &folder_kind,
+                                            .open = open_folder,
+                                            .stat = stat_folder,
+                                            .lookup = look_up,
+                                            .release = release};
 
 struct inode *folder_create(struct fs *fs, mode_t permissions)
 {

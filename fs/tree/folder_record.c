@@ -26,7 +26,8 @@ static struct dentry *find_native(const struct restorer *restorer, const struct 
 {
     if (!placement->parent)
         return restorer->fs->root;
-    struct dentry *found = placement->native ? folder_find(folder_of(placement->parent), placement->name) : NULL;
+    struct dentry *found =
+        placement->native ? folder_find(folder_of(placement->parent), placement->name) : NULL;
     return found && found->inode && folder_of(found) && found->inode->magic == TMPFS_MAGIC ? found : NULL;
 }
 

@@ -22,8 +22,8 @@ struct lookup {
 
 /* Each is optional. */
 struct inode_ops {
-    /* How a snapshot holds it: in a record of its own, or else in that of its only dentry. With neither, it is
-     * one that every sandbox has, and is found again by its name. See fs/tree/record.h. */
+    /* How a snapshot holds it: in a record of its own, or else in that of its only dentry. With neither, it
+     * is one that every sandbox has, and is found again by its name. See fs/tree/record.h. */
     const struct object_kind *kind, *dentry_kind;
 
     /* Permissions have been checked. Unless the file already has a dentry or the inode `stands_in`, the

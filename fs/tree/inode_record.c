@@ -7,7 +7,8 @@
 #include <string.h>
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define TIME(member) FIELD_ANY(struct inode, member.tv_sec), FIELD_WITHIN(struct inode, member.tv_nsec, 0, SECOND - 1)
+#define TIME(member) \
+    FIELD_ANY(struct inode, member.tv_sec), FIELD_WITHIN(struct inode, member.tv_nsec, 0, SECOND - 1)
 // NOLINTEND(bugprone-macro-parentheses)
 
 static const struct field fields[] = {
@@ -55,7 +56,8 @@ static void *restore_symlink(struct restorer *restorer)
 {
     const char *target = restore_string(restorer, PATH_MAX);
     restore_require(restorer, *target);
-    struct inode *inode = restore_made(restorer, symlink_create(restorer->fs, (struct name){target, strlen(target)}));
+    struct inode *inode =
+        restore_made(restorer, symlink_create(restorer->fs, (struct name){target, strlen(target)}));
     restore_attributes(restorer, inode);
     return inode;
 }
@@ -73,7 +75,8 @@ static void save_node(struct saver *saver, void *object)
 static void *restore_node(struct restorer *restorer)
 {
     bool fifo = restore_number(restorer, 1);
-    struct inode *inode = restore_made(restorer, fifo ? fifo_create(restorer->fs, 0) : socket_node_create(restorer->fs, 0));
+    struct inode *inode =
+        restore_made(restorer, fifo ? fifo_create(restorer->fs, 0) : socket_node_create(restorer->fs, 0));
     restore_attributes(restorer, inode);
     return inode;
 }

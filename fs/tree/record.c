@@ -173,7 +173,8 @@ void save_tree_file(struct saver *saver, void *object)
 struct file *restore_by_opening(struct restorer *restorer, struct dentry *dentry)
 {
     struct file *file = NULL;
-    restore_try(restorer, dentry->inode->ops->open(dentry, NULL, (int)restore_number(restorer, O_ACCMODE), &file));
+    restore_try(restorer,
+                dentry->inode->ops->open(dentry, NULL, (int)restore_number(restorer, O_ACCMODE), &file));
     return restore_file_status(restorer, file);
 }
 

@@ -161,7 +161,8 @@ static void release_file(struct file *file)
     tree_file_release(file);
 }
 
-const struct file_ops regular_file_ops = {.kind = &open_regular_kind, .seekable = true,
+const struct file_ops regular_file_ops = {.kind = &open_regular_kind,
+                                          .seekable = true,
                                           .read = read_file,
                                           .write = write_file,
                                           .seek = seek_file,
@@ -229,7 +230,8 @@ static void release(struct inode *inode)
     host_file_destroy(regular->host);
 }
 
-static const struct inode_ops regular_ops = {.kind = &regular_kind, .open = open_regular, .stat = stat_regular, .release = release};
+static const struct inode_ops regular_ops = {
+    .kind = &regular_kind, .open = open_regular, .stat = stat_regular, .release = release};
 
 struct inode *regular_create(struct fs *fs, mode_t permissions)
 {

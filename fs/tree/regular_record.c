@@ -56,7 +56,9 @@ enum role { ROLE_NONE, ROLE_WRITER, ROLE_RUNNER };
 static void save_open_regular(struct saver *saver, void *object)
 {
     const uint64_t *count = CONTAINER_OF(object, struct open_regular, file)->count;
-    save_number(saver, !count ? ROLE_NONE : count == &regular_of_file(object)->writers ? ROLE_WRITER : ROLE_RUNNER);
+    save_number(saver, !count                                       ? ROLE_NONE
+                       : count == &regular_of_file(object)->writers ? ROLE_WRITER
+                                                                    : ROLE_RUNNER);
     save_tree_file(saver, object);
 }
 
@@ -66,7 +68,9 @@ static void *restore_open_regular(struct restorer *restorer)
     struct dentry *dentry = restore_dentry(restorer);
     struct regular *regular = regular_of(dentry->inode);
     restore_require(restorer, regular);
-    uint64_t *count = role == ROLE_WRITER ? &regular->writers : role == ROLE_RUNNER ? &regular->runners : NULL;
+    uint64_t *count = role == ROLE_WRITER   ? &regular->writers
+                      : role == ROLE_RUNNER ? &regular->runners
+                                            : NULL;
     struct file *file = regular_open_counted(dentry, (int)restore_number(restorer, O_ACCMODE), count);
     return restore_file_status(restorer, restore_made(restorer, file));
 }

@@ -109,7 +109,8 @@ static void release_original(struct inode *inode)
 
 int dentry_of_file(struct fs *fs, struct file *file, struct dentry **dentry)
 {
-    static const struct inode_ops ops = {.dentry_kind = &stand_in_kind, .open = reopen, .stat = stat_original, .release = release_original};
+    static const struct inode_ops ops = {
+        .dentry_kind = &stand_in_kind, .open = reopen, .stat = stat_original, .release = release_original};
     if (file->dentry) {
         *dentry = dentry_get(file->dentry);
         return 0;
@@ -140,7 +141,8 @@ int dentry_of_file(struct fs *fs, struct file *file, struct dentry **dentry)
 
 int path_file_create(struct dentry *dentry, int flags, struct file **file)
 {
-    static const struct file_ops ops = {.kind = &open_path_kind, .stat = tree_file_stat, .release = tree_file_release};
+    static const struct file_ops ops = {
+        .kind = &open_path_kind, .stat = tree_file_stat, .release = tree_file_release};
     *file = tree_file_create(dentry, sizeof **file, &ops, flags);
     return *file ? 0 : -ENOMEM;
 }

@@ -13,7 +13,7 @@ struct traffic {
 struct egress_record {
     struct tally allowed;
     struct traffic traffic[TALLY_MAX + 1]; /* for each entry of `allowed` */
-    uint64_t hints; /* how many there have been */
+    uint64_t hints;                        /* how many there have been */
     char hint[1024];                       /* the way round the latest denial that has one, or empty */
 };
 

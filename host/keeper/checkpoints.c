@@ -14,7 +14,8 @@ static int open_checkpoints(struct place *place, struct sandbox_name name, const
     if (label)
         TRY(store_check_name("checkpoint", label, problem));
     TRY(place_take(place, name, problem));
-    return place_explain(place, open_or_make_folder(place->folder, CHECKPOINTS_FOLDER), "open the checkpoints of", problem);
+    return place_explain(place, open_or_make_folder(place->folder, CHECKPOINTS_FOLDER),
+                         "open the checkpoints of", problem);
 }
 
 static int require(const struct place *place, int checkpoints, const char *label, struct problem *problem)
@@ -30,7 +31,8 @@ int sandbox_checkpoint(struct sandbox_name name, const char *label, struct probl
     AUTO_FD checkpoints = TRY(open_checkpoints(&place, name, label, problem));
     store_sweep(checkpoints);
     TRY(keeper_save(&place, problem));
-    return place_explain(&place, store_link(place.folder, STATE_FILE, checkpoints, label, place_is_durable(&place)),
+    return place_explain(&place,
+                         store_link(place.folder, STATE_FILE, checkpoints, label, place_is_durable(&place)),
                          "keep a checkpoint of", problem);
 }
 
@@ -40,8 +42,9 @@ int sandbox_export(struct sandbox_name name, const char *path, struct problem *p
     TRY(place_take(&place, name, problem));
     TRY(keeper_save(&place, problem));
     AUTO_FD folder = open_folder(AT_FDCWD, path_format("%.*s.", (int)(path_name(path) - path), path).text, 0);
-    return place_explain(&place, folder < 0 ? folder : store_link(place.folder, STATE_FILE, folder, path_name(path), true),
-                         "export", problem);
+    return place_explain(
+        &place, folder < 0 ? folder : store_link(place.folder, STATE_FILE, folder, path_name(path), true),
+        "export", problem);
 }
 
 static int put_back(const struct place *place, int checkpoints, const char *label)

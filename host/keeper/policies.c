@@ -13,11 +13,14 @@ int place_write_policy(const struct place *place, const struct policy *policy, s
         uint16_t port;
         const char *excess = policy_exceeds(policy, ceiling, &port);
         if (excess)
-            return FAILURE(problem, -EACCES, "the policy allows %s:%u, which the operator's does not; it may only narrow that one",
-                           excess, port);
+            return FAILURE(
+                problem, -EACCES,
+                "the policy allows %s:%u, which the operator's does not; it may only narrow that one", excess,
+                port);
     }
-    return place_explain(place, store_write(place->folder, POLICY_FILE, policy_json(policy), place_is_durable(place)),
-                         "store the policy of", problem);
+    return place_explain(
+        place, store_write(place->folder, POLICY_FILE, policy_json(policy), place_is_durable(place)),
+        "store the policy of", problem);
 }
 
 int sandbox_policy(struct sandbox_name name, char **json, struct problem *problem)
@@ -30,7 +33,8 @@ int sandbox_policy(struct sandbox_name name, char **json, struct problem *proble
     return place_explain(&place, *json ? 0 : -ENOMEM, "read the policy of", problem);
 }
 
-int sandbox_set_policy(struct sandbox_name name, const char *json, const char *origin, struct problem *problem)
+int sandbox_set_policy(struct sandbox_name name, const char *json, const char *origin,
+                       struct problem *problem)
 {
     AUTO_PLACE(place);
     AUTO_POLICY policy = NULL;

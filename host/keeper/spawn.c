@@ -73,7 +73,8 @@ int keeper_spawn(const struct place *place, bool is_new, struct problem *problem
     if (!program.text[0])
         return FAILURE(problem, -ENOEXEC, "cannot find " KEEPER_PROGRAM " beside this program");
     int pair[2];
-    TRY(place_explain(place, (int)host_result(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair)), "wake", problem));
+    TRY(place_explain(place, (int)host_result(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair)),
+                      "wake", problem));
     AUTO_FD ours = pair[0];
     AUTO_FD theirs = pair[1];
     struct spawn spawn = {.program = program.text,

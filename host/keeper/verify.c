@@ -48,7 +48,8 @@ int verify_snapshot(int folder, const char *name, struct problem *problem)
     if (result < 0)
         return FAILURE(problem, -EIO, "%s: %s", cause, strerror(-result));
     struct request request = request_create();
-    sentry_configure(&sentry, &(struct config_body){.limits = request_limits(&request), .mode = SENTRY_VERIFY}, snapshot);
+    sentry_configure(
+        &sentry, &(struct config_body){.limits = request_limits(&request), .mode = SENTRY_VERIFY}, snapshot);
     struct outcome outcome;
     result = await_outcome(&sentry, &outcome);
     int wait_status = sentry_finish(&sentry);
@@ -56,7 +57,8 @@ int verify_snapshot(int folder, const char *name, struct problem *problem)
         sentry_explain_end(wait_status, problem);
         return -EIO;
     }
-    return outcome.status == RUN_EXITED && !outcome.code ? 0 : FAILURE(problem, -EBADMSG, "%s", outcome.message);
+    return outcome.status == RUN_EXITED && !outcome.code ? 0
+                                                         : FAILURE(problem, -EBADMSG, "%s", outcome.message);
 }
 
 /* Gives the number of damaged files, which is 0 or 1. */
@@ -98,11 +100,13 @@ int sandbox_verify(struct sandbox_name name, struct strings *findings, struct pr
         return OUT_OF_MEMORY(problem);
     AUTO_FD checkpoints = open_folder(place.folder, CHECKPOINTS_FOLDER, 0);
     if (checkpoints != -ENOENT)
-        TRY(place_explain(&place, checkpoints < 0 ? checkpoints : store_list(checkpoints, &labels), "verify", problem));
+        TRY(place_explain(&place, checkpoints < 0 ? checkpoints : store_list(checkpoints, &labels), "verify",
+                          problem));
     for (size_t i = 0; i < labels.count; i++)
-        damaged += TRY(examine(checkpoints, labels.items[i], path_format("checkpoint %s", labels.items[i]).text,
-                               findings, problem));
+        damaged += TRY(examine(checkpoints, labels.items[i],
+                               path_format("checkpoint %s", labels.items[i]).text, findings, problem));
     if (!damaged)
         return 0;
-    return FAILURE(problem, -EBADMSG, "sandbox %s has %d damaged file%s", place.name, damaged, damaged > 1 ? "s" : "");
+    return FAILURE(problem, -EBADMSG, "sandbox %s has %d damaged file%s", place.name, damaged,
+                   damaged > 1 ? "s" : "");
 }

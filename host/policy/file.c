@@ -113,7 +113,8 @@ int policy_file_read(const char *path, const char *text, struct rules *rules, st
     static const char *const keys[] = {"rules", NULL};
     AUTO_JSON json = NULL;
     const char *least = "{\"rules\": []}";
-    TRY(text ? json_parse(text, strlen(text), path, "policy", least, &json, problem) : json_read_file(path, "policy", least, &json, problem));
+    TRY(text ? json_parse(text, strlen(text), path, "policy", least, &json, problem)
+             : json_read_file(path, "policy", least, &json, problem));
     struct reader reader = {.rules = rules, .problem = problem};
     snprintf(reader.place, sizeof reader.place, "%.480s", path);
     if (!cJSON_IsObject(json))

@@ -58,7 +58,7 @@ static int build(struct policy *policy, const struct strings *options, const cha
 }
 
 static int create(const struct strings *rules, const char *path, const char *text, struct policy **policy,
-                struct problem *problem)
+                  struct problem *problem)
 {
     struct policy *built = calloc(1, sizeof *built);
     if (!built)
@@ -71,7 +71,8 @@ static int create(const struct strings *rules, const char *path, const char *tex
     return 0;
 }
 
-int policy_load(const struct strings *rules, const char *path, struct policy **policy, struct problem *problem)
+int policy_load(const struct strings *rules, const char *path, struct policy **policy,
+                struct problem *problem)
 {
     return create(rules, path, NULL, policy, problem);
 }
@@ -144,7 +145,8 @@ const char *policy_denying_rule(const struct policy *policy, const char *name, u
 }
 
 /* A pattern can stand for the names that it matches and no closer pattern does, since no name has a star. */
-static const char *excess_among(const struct rules *patterns, const struct policy *policy, const struct policy *ceiling, uint16_t *port)
+static const char *excess_among(const struct rules *patterns, const struct policy *policy,
+                                const struct policy *ceiling, uint16_t *port)
 {
     for (size_t index = 0; index < patterns->count; index++) {
         const char *name = patterns->items[index].pattern;
@@ -152,7 +154,8 @@ static const char *excess_among(const struct rules *patterns, const struct polic
             const struct rule *rule = &policy->rules.items[other];
             if (rule->deny || !pattern_matches(rule->pattern, name))
                 continue;
-            for (size_t each = 0; each < (rule->port_count ? rule->port_count : COUNT_OF(web_ports)); each++) {
+            for (size_t each = 0; each < (rule->port_count ? rule->port_count : COUNT_OF(web_ports));
+                 each++) {
                 *port = rule->port_count ? rule->ports[each] : web_ports[each];
                 if (!policy_allows(ceiling, name, *port) && policy_allows(policy, name, *port))
                     return name;

@@ -63,7 +63,8 @@ int delete_entry(int folder, const char *name)
 {
     int result = (int)host_result(unlinkat(folder, name, 0));
     /* Someone who opened the folder earlier may make a lock file in it meanwhile. */
-    for (int attempt = 0; attempt < DELETE_ATTEMPTS && (result == -EISDIR || result == -ENOTEMPTY); attempt++) {
+    for (int attempt = 0; attempt < DELETE_ATTEMPTS && (result == -EISDIR || result == -ENOTEMPTY);
+         attempt++) {
         AUTO_FD inner = open_folder(folder, name, O_NOFOLLOW);
         result = inner < 0 ? inner : each_entry(inner, delete_child, NULL);
         if (!result)
@@ -75,7 +76,8 @@ int delete_entry(int folder, const char *name)
 int write_whole(int fd, const void *data, size_t size)
 {
     for (size_t done = 0; done < size;)
-        done += (size_t)TRY(host_result(TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done))));
+        done +=
+            (size_t)TRY(host_result(TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done))));
     return 0;
 }
 

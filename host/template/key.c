@@ -1,7 +1,7 @@
 #include "host/template/key.h"
 
-#include "host/job/job.h"
 #include "host/cells/bundle.h"
+#include "host/job/job.h"
 #include "host/template/sources.h"
 
 #include <inttypes.h>

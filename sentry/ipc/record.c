@@ -15,7 +15,8 @@ static const struct field object_fields[] = {
     FIELD_ANY(struct ipc_object, permissions.mode),  FIELD_ANY(struct ipc_object, changed),
 };
 
-static void restore_object(struct restorer *restorer, struct ipc_registry *registry, struct ipc_object *object)
+static void restore_object(struct restorer *restorer, struct ipc_registry *registry,
+                           struct ipc_object *object)
 {
     restore_fields(restorer, object, object_fields);
     restore_require(restorer, !ipc_find(registry, object->id) &&
@@ -26,8 +27,10 @@ static void restore_object(struct restorer *restorer, struct ipc_registry *regis
 /* ---- Segments ---- */
 
 static const struct field segment_fields[] = {
-    FIELD_WITHIN(struct segment, size, 1, INT64_MAX), FIELD_ANY(struct segment, creator),
-    FIELD_ANY(struct segment, last_user),             FIELD_ANY(struct segment, attached),
+    FIELD_WITHIN(struct segment, size, 1, INT64_MAX),
+    FIELD_ANY(struct segment, creator),
+    FIELD_ANY(struct segment, last_user),
+    FIELD_ANY(struct segment, attached),
     FIELD_ANY(struct segment, detached),
 };
 

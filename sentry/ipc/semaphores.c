@@ -36,8 +36,8 @@ struct semaphore_set *semaphores_find(struct kernel *kernel, int id)
 
 struct semaphore_undo *semaphores_undo_for(struct process *process, struct semaphore_set *set)
 {
-    struct semaphore_undo *undo =
-        TREE_ENTRY(tree_find(&process->semaphore_undos, (uint64_t)set->object.id), struct semaphore_undo, node);
+    struct semaphore_undo *undo = TREE_ENTRY(tree_find(&process->semaphore_undos, (uint64_t)set->object.id),
+                                             struct semaphore_undo, node);
     if (undo)
         return undo;
     undo = ledger_alloc(&set->kernel->ledger, sizeof *undo + set->count * sizeof *undo->adjustments);

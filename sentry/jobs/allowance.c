@@ -61,7 +61,8 @@ void allowance_adopt_memory(struct job *job, struct memory *memory)
 void allowance_note_usage(struct job *job, struct process *command)
 {
     const struct usage *own = &command->past_usage, *children = &command->children_usage;
-    nanoseconds counted = time_add(time_add(own->user, own->system), time_add(children->user, children->system));
+    nanoseconds counted =
+        time_add(time_add(own->user, own->system), time_add(children->user, children->system));
     job->outcome.guest_cpu = job->adopted ? 0 : MIN(counted, NEVER / 4);
 }
 
@@ -116,7 +117,8 @@ static void share_out(struct job_table *table, nanoseconds sentry_cpu)
         turns += job->allowance.turns;
     if (!turns) {
         TREE_FOR_EACH(job, &table->by_id, struct job, node)
-            turns += job->allowance.turns = table->served ? job == table->served : !list_empty(&job->processes);
+            turns += job->allowance.turns =
+                table->served ? job == table->served : !list_empty(&job->processes);
     }
     TREE_FOR_EACH(job, &table->by_id, struct job, node) {
         if (!job->allowance.turns)

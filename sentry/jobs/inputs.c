@@ -89,7 +89,8 @@ int inputs_take(struct visit *visit, struct fs_context *folder, char problem[INP
     int error = receive_entries(visit, folder, path);
     if (error == -ENOMEM || error == -ENOSPC)
         (void)snprintf(problem, INPUT_PROBLEM_BYTES,
-                       "no room for %.800s within the memory limit; raise it with --memory, or use --mount", path);
+                       "no room for %.800s within the memory limit; raise it with --memory, or use --mount",
+                       path);
     else if (error)
         (void)snprintf(problem, INPUT_PROBLEM_BYTES, "cannot copy %.800s into the sandbox: %s", path,
                        strerrordesc_np(-error));

@@ -10,7 +10,8 @@ static int split(struct invocation *invocation)
     const struct command_body *body = &invocation->counts;
     char ***lists[] = {&invocation->arguments, &invocation->environment, &invocation->exposed,
                        &invocation->folder};
-    size_t counts[] = {body->argument_count, body->environment_count, body->exposed_count, body->folder_count};
+    size_t counts[] = {body->argument_count, body->environment_count, body->exposed_count,
+                       body->folder_count};
     size_t total = counts[0] + counts[1] + counts[2] + counts[3];
     if (total > invocation->size || body->folder_count > 1)
         return -EPROTO;
@@ -42,7 +43,8 @@ static int adopt(struct invocation *invocation, struct command_body counts, char
     return error;
 }
 
-int invocation_set(struct invocation *invocation, struct command_body counts, const char *strings, size_t size)
+int invocation_set(struct invocation *invocation, struct command_body counts, const char *strings,
+                   size_t size)
 {
     char *copy = calloc(1, size + 1);
     return copy ? adopt(invocation, counts, memcpy(copy, strings, size), size) : -ENOMEM;

@@ -20,10 +20,12 @@ struct invocation {
 };
 
 /* Copies the strings. -EPROTO if they do not match the counts. */
-int invocation_set(struct invocation *invocation, struct command_body counts, const char *strings, size_t size);
+int invocation_set(struct invocation *invocation, struct command_body counts, const char *strings,
+                   size_t size);
 
 /* Receives COMMAND and its DATA, and adds whatever of `inherited` they do not override. */
-int invocation_receive(struct invocation *invocation, struct visit *visit, const struct invocation *inherited);
+int invocation_receive(struct invocation *invocation, struct visit *visit,
+                       const struct invocation *inherited);
 
 const char *invocation_folder(const struct invocation *invocation);
 

@@ -44,11 +44,12 @@ struct job *job_find(struct kernel *kernel, uint64_t id);
 /* Frees every job. No process or visit is left. */
 void jobs_destroy(struct kernel *kernel);
 
-/* Receives its strings and inputs through its visit, and starts the command. Where the cause of a failure is the
- * user's, it has called job_fail. */
+/* Receives its strings and inputs through its visit, and starts the command. Where the cause of a failure is
+ * the user's, it has called job_fail. */
 int job_launch(struct job *job);
 
-/* Kills its processes. The first call decides the outcome. For a one-shot sandbox's job, it is kernel_stop. */
+/* Kills its processes. The first call decides the outcome. For a one-shot sandbox's job, it is kernel_stop.
+ */
 void job_stop(struct job *job, enum run_status status, int code);
 
 /* As job_stop with RUN_ERROR. `code` is an enum exit_status. */

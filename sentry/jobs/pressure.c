@@ -16,7 +16,8 @@ static uint64_t reserve(const struct kernel *kernel)
     return MIN(RESERVE, kernel->config.limits.memory / 4);
 }
 
-/* A file that is filled through a mapping is caught only by a sample, and so can pass the limit by a little. */
+/* A file that is filled through a mapping is caught only by a sample, and so can pass the limit by a little.
+ */
 static uint64_t stretched_limit(const struct kernel *kernel)
 {
     uint64_t limit = kernel->config.limits.memory, stretch = limit / 8 + 2 * RESERVE;

@@ -26,8 +26,9 @@ static void *restore_ids(struct restorer *restorer)
 const struct object_kind job_ids_kind = {.tag = "jids", .save = save_ids, .restore = restore_ids};
 
 static const struct field config_fields[] = {
-    FIELD_ANY(struct config, limits.files), FIELD_ANY(struct config, flags),   FIELD_ANY(struct config, trace),
-    FIELD_ANY(struct config, summary),      FIELD_ANY(struct config, collect),
+    FIELD_ANY(struct config, limits.files), FIELD_ANY(struct config, flags),
+    FIELD_ANY(struct config, trace),        FIELD_ANY(struct config, summary),
+    FIELD_ANY(struct config, collect),
 };
 
 static const struct field count_fields[] = {

@@ -8,7 +8,8 @@
 
 extern const struct object_kind job_ids_kind, job_kind, job_table_kind, streams_kind;
 
-/* The roots. The first goes with the files, so that no id is used twice. The second comes after the tasks'. */
+/* The roots. The first goes with the files, so that no id is used twice. The second comes after the tasks'.
+ */
 void jobs_save_ids(struct saver *saver, struct kernel *kernel);
 void jobs_save(struct saver *saver, struct kernel *kernel);
 

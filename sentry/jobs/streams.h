@@ -9,8 +9,8 @@
 
 struct standard_streams;
 
-/* Sets job->streams, with no client attached. The caller owns one reference to each file that it has set, even
- * after a failure. */
+/* Sets job->streams, with no client attached. The caller owns one reference to each file that it has set,
+ * even after a failure. */
 int streams_create(struct job *job, struct file *files[3]);
 
 /* Borrows the channel until streams_detach. */

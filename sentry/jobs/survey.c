@@ -41,7 +41,8 @@ static bool is_clutter(const struct walk *walk, const struct stat *stat)
 /* Only files and folders are opened for reading, since opening anything else may have effects. */
 static int open_entry(struct walk *walk, struct file **file, struct stat *stat)
 {
-    struct path_request request = visit_path(walk->job->visit, walk->levels[walk->depth - 1].folder, walk->name);
+    struct path_request request =
+        visit_path(walk->job->visit, walk->levels[walk->depth - 1].folder, walk->name);
     TRY(fs_open(&request, O_PATH | O_NOFOLLOW, 0, file));
     TRY(file_stat(*file, stat));
     if (!S_ISREG(stat->st_mode) && !S_ISDIR(stat->st_mode))

@@ -1,5 +1,5 @@
-/* A walk over what --out may take from a job's working folder, on its visit's fiber. Guests may run meanwhile.
- * It keeps one open folder for each level, and PATH_MAX bounds the levels. */
+/* A walk over what --out may take from a job's working folder, on its visit's fiber. Guests may run
+ * meanwhile. It keeps one open folder for each level, and PATH_MAX bounds the levels. */
 #pragma once
 
 #include "sentry/jobs/job.h"

@@ -1,5 +1,5 @@
-/* The visits of a lasting sandbox, each on a fiber that the loop enters; and the one that stands for the broker
- * or the keeper, which has no fiber and blocks the whole sentry instead. */
+/* The visits of a lasting sandbox, each on a fiber that the loop enters; and the one that stands for the
+ * broker or the keeper, which has no fiber and blocks the whole sentry instead. */
 #pragma once
 
 #include "platform/fiber.h"
@@ -13,9 +13,9 @@ struct client {
     struct fiber fiber;
     struct timer wake_timer;
     nanoseconds turn_ends;
-    bool woken;      /* since it last began to block */
-    bool unread;     /* a message is known to wait */
-    bool hung_up;    /* what the client sent before that can still be read */
+    bool woken;   /* since it last began to block */
+    bool unread;  /* a message is known to wait */
+    bool hung_up; /* what the client sent before that can still be read */
     bool parting, finished;
     enum parting_reason reason;
     uint64_t inputs_taken;

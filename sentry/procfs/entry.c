@@ -83,7 +83,9 @@ static int folder_lookup(const struct synthetic_node *node, struct caller *calle
     if (!series || found->row != &series->entry)
         return 0;
     int number = found->ids[series->slot];
-    return series->next(&subject, number) == number || (series->hidden && series->hidden(&subject, number)) ? 0 : -ENOENT;
+    return series->next(&subject, number) == number || (series->hidden && series->hidden(&subject, number))
+               ? 0
+               : -ENOENT;
 }
 
 static void list_series(const struct series *series, const struct subject *subject,
@@ -147,7 +149,8 @@ static int link_jump(const struct synthetic_node *node, struct caller *caller, s
     return ((const struct entry *)node->row)->jump(&subject, file);
 }
 
-static const struct synthetic_ops folder_ops = {.lookup = folder_lookup, .list = folder_list, .recall = folder_recall};
+static const struct synthetic_ops folder_ops = {
+    .lookup = folder_lookup, .list = folder_list, .recall = folder_recall};
 static const struct synthetic_ops text_ops = {.generate = text_generate};
 static const struct synthetic_ops writable_ops = {.generate = text_generate, .store = text_store};
 static const struct synthetic_ops magic_link_ops = {.jump = link_jump};

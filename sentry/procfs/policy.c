@@ -1,7 +1,7 @@
 /* /proc/glovebox: the network policy in force, which the broker holds, and the standby's file. */
 #include "net/net.h"
-#include "sentry/procfs/files.h"
 #include "sentry/jobs/standby.h"
+#include "sentry/procfs/files.h"
 
 enum { MAX_RESTARTS = 8 };
 

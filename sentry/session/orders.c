@@ -34,7 +34,8 @@ static void tell_status(struct session *session, enum order_kind kind)
                                     .cpu = budget_guest_cpu(kernel) + table->sentry_shared,
                                     .peak_memory = table->peak_memory,
                                     .memory = ledger_used(&kernel->ledger),
-                                    .unvisited = table->visit_count ? 0 : monotonic_now() - table->last_visit};
+                                    .unvisited =
+                                        table->visit_count ? 0 : monotonic_now() - table->last_visit};
     TREE_FOR_EACH(job, &table->by_id, struct job, node) {
         status.jobs += job->state <= JOB_RUNNING;
         LIST_FOR_EACH(process, &job->processes, struct process, job_link)
@@ -123,7 +124,8 @@ static void take_order(struct session *session, int flags)
         visits_end(kernel, order->header.detail == PARTED_PAUSED ? PARTED_PAUSED : PARTED_ENDED);
         kernel_stop(kernel, RUN_EXITED, 0);
     } else if (error != -EAGAIN) {
-        kernel_fail(kernel, STATUS_FAILED, error == -EPIPE ? "the keeper has gone" : "a malformed order came");
+        kernel_fail(kernel, STATUS_FAILED,
+                    error == -EPIPE ? "the keeper has gone" : "a malformed order came");
     }
 }
 

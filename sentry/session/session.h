@@ -1,5 +1,5 @@
-/* The session is the sentry's side of CHANNEL_CONTROL: what it gets from the broker or the keeper, and what it
- * tells them. A one-shot sandbox's job is served over it, as a client's is over a visit. */
+/* The session is the sentry's side of CHANNEL_CONTROL: what it gets from the broker or the keeper, and what
+ * it tells them. A one-shot sandbox's job is served over it, as a client's is over a visit. */
 #pragma once
 
 #include "sentry/kernel.h"
@@ -11,8 +11,8 @@ int session_open(struct kernel *kernel);
 /* The snapshot to start from, or -1. */
 int session_snapshot(const struct kernel *kernel);
 
-/* Restores that snapshot, if there is one. Then starts a one-shot sandbox's job, or begins to take the keeper's
- * orders. Where it knows the cause of a failure, it has called kernel_fail. */
+/* Restores that snapshot, if there is one. Then starts a one-shot sandbox's job, or begins to take the
+ * keeper's orders. Where it knows the cause of a failure, it has called kernel_fail. */
 int session_start(struct kernel *kernel);
 
 /* Does all the work of SENTRY_VERIFY. */

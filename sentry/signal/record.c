@@ -120,7 +120,8 @@ void restore_task_signals(struct restorer *restorer, struct task *task)
 {
     struct task_signals *signals = &task->signals;
     restore_fields(restorer, signals, task_fields);
-    restore_require(restorer, !(signals->blocked & UNBLOCKABLE_SIGNALS) &&
-                                  (!signals->parked || (signals->alerted && task->process->signals.stop_signal)));
+    restore_require(restorer,
+                    !(signals->blocked & UNBLOCKABLE_SIGNALS) &&
+                        (!signals->parked || (signals->alerted && task->process->signals.stop_signal)));
     restore_queue(restorer, task->process, &signals->queue);
 }

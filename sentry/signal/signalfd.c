@@ -147,4 +147,5 @@ static void *restore_signalfd(struct restorer *restorer)
     return restore_file_status(restorer, file);
 }
 
-const struct object_kind signalfd_kind = {.tag = "sgfd", .family = &file_family, .save = save_signalfd, .restore = restore_signalfd};
+const struct object_kind signalfd_kind = {
+    .tag = "sgfd", .family = &file_family, .save = save_signalfd, .restore = restore_signalfd};

@@ -1,8 +1,8 @@
 #include "sentry/stacks/stop.h"
 
+#include "sentry/jobs/job.h"
 #include "sentry/memory/memory.h"
 #include "sentry/stacks/capture.h"
-#include "sentry/jobs/job.h"
 
 /* Asking for a thread's CPU time takes a trip to its mapper. */
 enum { MAX_THREADS_WEIGHED = 64 };
@@ -39,7 +39,8 @@ static struct capture *capture_python(struct task *task)
 void stacks_note_fatal_signal(struct task *task, int signal)
 {
     struct job *job = task->process->job;
-    if (!job || task->process != job->command || !is_crash(signal) || !has_stack(task) || job->report.stacks[0])
+    if (!job || task->process != job->command || !is_crash(signal) || !has_stack(task) ||
+        job->report.stacks[0])
         return;
     if (!job_is_main(job)) {
         job->report.stacks[0] = capture_python(task);
@@ -152,7 +153,10 @@ void stacks_note_job_limit(struct job *job, enum run_status status, struct proce
     if (!awaits_stacks(job, status) || (writer && status != RUN_OUTPUT_LIMIT))
         return;
     culprit = culprit ?: choose_process(job, status);
-    struct task *suspect = writer ?: culprit ? first_awake(culprit) : NULL, *script = first_task(job->command);
+    struct task *suspect = writer
+                               ?: culprit ? first_awake(culprit)
+                                          : NULL,
+                *script = first_task(job->command);
     struct capture **next = job->report.stacks;
     if (has_stack(suspect) && (*next = capture_python(suspect)))
         next++;

@@ -1,11 +1,11 @@
 #include "sentry/tasks/clone.h"
 
 #include "platform/vectors.h"
+#include "sentry/jobs/streams.h"
 #include "sentry/memory/memory.h"
 #include "sentry/signal/signal.h"
 #include "sentry/tasks/lifetime.h"
 #include "sentry/tasks/pidfd.h"
-#include "sentry/jobs/streams.h"
 
 #include <linux/sched.h>
 

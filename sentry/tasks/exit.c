@@ -2,6 +2,7 @@
 #include "sentry/budget.h"
 #include "sentry/futex.h"
 #include "sentry/ipc/semaphores.h"
+#include "sentry/jobs/job.h"
 #include "sentry/signal/signal.h"
 #include "sentry/tasks/groups.h"
 #include "sentry/tasks/jobs.h"
@@ -9,7 +10,6 @@
 #include "sentry/tasks/pidfd.h"
 #include "sentry/tasks/scheduler.h"
 #include "sentry/time/timers.h"
-#include "sentry/jobs/job.h"
 
 #include <sys/wait.h>
 

@@ -42,9 +42,11 @@ static void pidfd_release(struct file *file)
 
 extern const struct object_kind pidfd_kind;
 
-static const struct file_ops pidfd_ops = {
-    .kind = &pidfd_kind,
-    .stat = anonymous_stat, .poll = pidfd_poll, .describe = pidfd_describe, .release = pidfd_release};
+static const struct file_ops pidfd_ops = {.kind = &pidfd_kind,
+                                          .stat = anonymous_stat,
+                                          .poll = pidfd_poll,
+                                          .describe = pidfd_describe,
+                                          .release = pidfd_release};
 
 static int create(struct ledger *ledger, struct process *process, int flags, struct file **file)
 {
@@ -107,4 +109,5 @@ static void *restore_pidfd(struct restorer *restorer)
     return restore_file_status(restorer, file);
 }
 
-const struct object_kind pidfd_kind = {.tag = "pifd", .family = &file_family, .save = save_pidfd, .restore = restore_pidfd};
+const struct object_kind pidfd_kind = {
+    .tag = "pifd", .family = &file_family, .save = save_pidfd, .restore = restore_pidfd};

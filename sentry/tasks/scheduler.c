@@ -1,10 +1,10 @@
 #include "sentry/tasks/scheduler.h"
 
 #include "sentry/budget.h"
+#include "sentry/jobs/allowance.h"
 #include "sentry/signal/signal.h"
 #include "sentry/syscalls/observe.h"
 #include "sentry/tasks/lifetime.h"
-#include "sentry/jobs/allowance.h"
 
 #define TURN (1 * MILLISECOND)
 

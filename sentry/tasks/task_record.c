@@ -25,9 +25,10 @@ static const struct field fields[] = {
 #define REGISTER(name) FIELD_ANY(struct registers, name)
 
 static const struct field register_fields[] = {
-    REGISTER(r8),  REGISTER(r9),  REGISTER(r10), REGISTER(r11),   REGISTER(r12),     REGISTER(r13), REGISTER(r14),
-    REGISTER(r15), REGISTER(rdi), REGISTER(rsi), REGISTER(rbp),   REGISTER(rbx),     REGISTER(rdx), REGISTER(rax),
-    REGISTER(rcx), REGISTER(rsp), REGISTER(rip), REGISTER(flags), REGISTER(fs_base),
+    REGISTER(r8),  REGISTER(r9),  REGISTER(r10),   REGISTER(r11),     REGISTER(r12),
+    REGISTER(r13), REGISTER(r14), REGISTER(r15),   REGISTER(rdi),     REGISTER(rsi),
+    REGISTER(rbp), REGISTER(rbx), REGISTER(rdx),   REGISTER(rax),     REGISTER(rcx),
+    REGISTER(rsp), REGISTER(rip), REGISTER(flags), REGISTER(fs_base),
 };
 
 static void save_context(struct saver *saver, struct task *task)

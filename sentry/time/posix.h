@@ -16,8 +16,8 @@ struct posix_timer {
 /* Returns the timer's id. `event` is the guest's, unchecked, or NULL for the default. */
 int posix_timer_create(struct process *process, struct guest_clock clock, const struct sigevent *event);
 
-/* For a process that has its record of timers. The caller fills in the signal, and counts it in the quota. NULL
- * when memory is short. */
+/* For a process that has its record of timers. The caller fills in the signal, and counts it in the quota.
+ * NULL when memory is short. */
 struct posix_timer *posix_timer_add(struct process *process, struct guest_clock clock, int id);
 
 struct posix_timer *posix_timer_find(struct process *process, int id);

@@ -6,6 +6,7 @@ import json
 import os
 import queue
 import secrets
+import subprocess
 import textwrap
 import threading
 import time
@@ -337,4 +338,5 @@ def test_a_secret_file_is_never_shown_to_the_guest(internet, glovebox, option):
 
 
 def test_the_command_does_not_load_libcurl(program):
-    assert b"libcurl.so" not in program.read_bytes()
+    needed = subprocess.run(["ldd", program], capture_output=True, text=True, check=True).stdout
+    assert "libc.so" in needed and "libcurl" not in needed

@@ -7,8 +7,8 @@ from harness import both_platforms
 from lasting import Sandbox
 from servers import ECHO
 
-# The script's child lives on in the sandbox. Each line that comes through the FIFO `ask` is evaluated there, and
-# the value goes back through `answer`.
+# The script's child lives on in the sandbox. Each line that comes through the FIFO `ask` is evaluated
+# there, and the value goes back through `answer`.
 RESIDENT = """
 import os
 os.mkfifo("ask")

@@ -13,7 +13,9 @@ from lasting import Sandbox, gone, listing, refused
 
 LOST = "later changes were lost"
 
-each_save = pytest.mark.parametrize("verb", [["checkpoint", "good"], ["pause"], ["fork", "copy"]], ids=lambda verb: verb[0])
+each_save = pytest.mark.parametrize(
+    "verb", [["checkpoint", "good"], ["pause"], ["fork", "copy"]], ids=lambda verb: verb[0]
+)
 
 
 def flip(path, offset):
@@ -99,7 +101,9 @@ def test_after_a_failed_save_the_sandbox_goes_on(glovebox, verb):
     box.start_counter()
     box.do("checkpoint", "good")
     state = (box.folder / "state").read_bytes()
-    subprocess.run(["prlimit", f"--pid={box.info['keeper_pid']}", f"--fsize={len(state) + 99999}"], check=True)
+    subprocess.run(
+        ["prlimit", f"--pid={box.info['keeper_pid']}", f"--fsize={len(state) + 99999}"], check=True
+    )
     box.sh("head -c 4M /dev/urandom > big")
     refused(box.attempt(*verb), "cannot save sandbox box", "File too large")
     assert (box.folder / "state").read_bytes() == (box.folder / "checkpoints/good").read_bytes() == state
@@ -304,7 +308,14 @@ def test_a_sample_of_each_format_still_wakes(glovebox, sample):
     done = box.shell(
         "cat link folder/twin; stat -c '%a %h %Y' notes; wc -c < sparse; tail -c 4 sparse; cat /tmp/later"
     )
-    assert done.ok().splitlines() == ["some notes", "some notes", "640 2 1000000000", "1048580", "end", "later"]
+    assert done.ok().splitlines() == [
+        "some notes",
+        "some notes",
+        "640 2 1000000000",
+        "1048580",
+        "end",
+        "later",
+    ]
     # Its process is bound to the kind of CPU that it ran on.
     if "not its processes" not in done.stderr:
         assert box.sh("echo > ask; cat answer") == "2"

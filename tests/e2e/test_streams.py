@@ -63,8 +63,8 @@ def test_closed_standard_streams_are_harmless(glovebox):
 def test_output_stops_exactly_at_its_limit(glovebox):
     done = glovebox.run("import sys; print('a' * 999); sys.stderr.write('b' * 999)", "--max-output", "1K")
     assert (done.status, done.report["status"], done.stdout) == (124, "output_limit", "a" * 999 + "\n")
-    assert (
-        done.stderr.startswith("b" * 24 + "\nglovebox: stopped at the 1K output limit; raise it with --max-output;")
+    assert done.stderr.startswith(
+        "b" * 24 + "\nglovebox: stopped at the 1K output limit; raise it with --max-output;"
     )
     assert glovebox.run("print('a' * 1023)", "--max-output", "1K").status == 0
 

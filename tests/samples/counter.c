@@ -1,5 +1,5 @@
-/* The process in a stored sample. It needs no file of the host's. It leaves a child behind, which answers each
- * byte written to the FIFO `ask` with a count, on the FIFO `answer`. */
+/* The process in a stored sample. It needs no file of the host's. It leaves a child behind, which answers
+ * each byte written to the FIFO `ask` with a count, on the FIFO `answer`. */
 #include <fcntl.h>
 #include <sys/syscall.h>
 

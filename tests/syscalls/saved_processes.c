@@ -162,7 +162,8 @@ TEST(settings_and_signals_last)
     int signals = OK(signalfd(-1, &set, SFD_NONBLOCK));
     OK(raise(SIGUSR1));
     timer_t timer;
-    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN, .sigev_value.sival_int = 1};
+    struct sigevent event = {
+        .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN, .sigev_value.sival_int = 1};
     OK(timer_create(CLOCK_MONOTONIC, &event, &timer));
     OK(timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL));
     OK(poll(&(struct pollfd){signals, POLLIN, 0}, 1, -1));

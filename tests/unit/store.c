@@ -60,14 +60,16 @@ TEST(a_file_that_cannot_be_linked_is_copied)
     ck_assert_int_eq(store_write(folder, "original", "text", false), 0);
     AUTO_FD nameless = openat(folder, "original", O_RDONLY);
     ck_assert_int_eq(delete_entry(folder, "original"), 0);
-    ck_assert_int_eq(store_link(AT_FDCWD, path_format("/proc/self/fd/%d", nameless).text, folder, "copy", true), 0);
+    ck_assert_int_eq(
+        store_link(AT_FDCWD, path_format("/proc/self/fd/%d", nameless).text, folder, "copy", true), 0);
     expect_text(folder, "copy", "text");
 }
 
 TEST(settings_come_back_as_they_were_written)
 {
     AUTO_FD folder = open_section();
-    CLEANUP(settings_free) struct settings before = {.created = 1798190000123 * MILLISECOND, .expires = NEVER};
+    CLEANUP(settings_free)
+    struct settings before = {.created = 1798190000123 * MILLISECOND, .expires = NEVER};
     CLEANUP(settings_free) struct settings after;
     strings_add(&before.options, "--env=A=\"\\\n\xff");
     ck_assert_int_eq(settings_write(folder, &before, false), 0);
@@ -84,19 +86,25 @@ static int try_policy(int folder, const char *rules)
 {
     AUTO_POLICY policy = NULL;
     struct problem problem = {0};
-    ck_assert_int_eq(policy_parse(path_format("{\"rules\": [%s]}", rules).text, "test", &policy, &problem), 0);
+    ck_assert_int_eq(policy_parse(path_format("{\"rules\": [%s]}", rules).text, "test", &policy, &problem),
+                     0);
     return place_write_policy(&(struct place){.name = "box", .folder = folder}, policy, &problem);
 }
 
 TEST(a_policy_may_only_narrow_its_ceiling)
 {
     AUTO_FD folder = open_section();
-    const char *ceiling = "{\"rules\": [" ALLOW("*.a.test") "," DENY("admin.a.test") "," DENY("*.in.a.test") "]}";
+    const char *ceiling =
+        "{\"rules\": [" ALLOW("*.a.test") "," DENY("admin.a.test") "," DENY("*.in.a.test") "]}";
     ck_assert_int_eq(store_write(folder, CEILING_FILE, ceiling, false), 0);
     const char *const within[] = {"", DENY("*"), ALLOW("www.a.test:443"), ALLOW("*.out.a.test"),
                                   ALLOW("*.a.test") "," DENY("admin.a.test") "," DENY("*.in.a.test")};
-    const char *const beyond[] = {ALLOW("*"), ALLOW("a.test"), ALLOW("www.a.test:22"), ALLOW("admin.a.test"),
-                                  ALLOW("x.in.a.test"), ALLOW("*.a.test") "," DENY("admin.a.test"),
+    const char *const beyond[] = {ALLOW("*"),
+                                  ALLOW("a.test"),
+                                  ALLOW("www.a.test:22"),
+                                  ALLOW("admin.a.test"),
+                                  ALLOW("x.in.a.test"),
+                                  ALLOW("*.a.test") "," DENY("admin.a.test"),
                                   ALLOW("*.a.test") "," DENY("admin.a.test:80") "," DENY("*.in.a.test")};
     for (size_t i = 0; i < COUNT_OF(within); i++)
         ck_assert_msg(try_policy(folder, within[i]) == 0, "%s", within[i]);

@@ -15,7 +15,8 @@ enum { QUIET_SHARE = 100 };
 
 bool life_is_over(const struct keeper *keeper)
 {
-    return keeper->owners[OWNER_REMOVES].fd == -EPIPE || clock_read(CLOCK_REALTIME) >= keeper->settings.expires;
+    return keeper->owners[OWNER_REMOVES].fd == -EPIPE ||
+           clock_read(CLOCK_REALTIME) >= keeper->settings.expires;
 }
 
 static void owners_changed(struct keeper *keeper, enum ownership ownership);

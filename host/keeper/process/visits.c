@@ -33,7 +33,8 @@ static int write_strings(const struct keeper *keeper)
     return take_fd(&file);
 }
 
-int visit_open(struct keeper *keeper, struct client *client, struct keeper_answer *answer, struct channel_fds *fds)
+int visit_open(struct keeper *keeper, struct client *client, struct keeper_answer *answer,
+               struct channel_fds *fds)
 {
     CLEANUP(channel_close_fds) struct channel_fds theirs = {0};
     while (fds->count < VISIT_FD_STRINGS) {

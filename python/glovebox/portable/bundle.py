@@ -28,7 +28,7 @@ read, write = package.guest.read, package.guest.write
 
 @functools.cache
 def build() -> tuple[str, str]:
-    """The package's name inside, and the text. A sandbox can outlive an SDK, so the name follows the contents."""
+    """The package's name inside, and the text. A sandbox outlives SDKs, so the name follows the text."""
     sources = [(name, Path(__file__).with_name(f"{name}.py").read_text("utf-8")) for name in MODULES]
     package = f"_glovebox_data_{zlib.crc32(repr(sources).encode()):08x}"
     return package, TEMPLATE.format(package=package, sources=sources)

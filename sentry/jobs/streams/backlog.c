@@ -1,4 +1,5 @@
-/* The output that has not been sent. With a client it is bounded by the window; with none, the oldest goes. */
+/* The output that has not been sent. With a client it is bounded by the window; with none, the oldest goes.
+ */
 #include "sentry/jobs/streams/state.h"
 
 #define FLUSH_DELAY (2 * MILLISECOND)

@@ -49,9 +49,9 @@ const struct object_kind stream_file_kind = {
     .tag = "strf", .family = &file_family, .save = save_stream_file, .restore = restore_stream_file};
 
 static const struct field fields[] = {
-    FIELD_ANY(struct standard_streams, allowed),      FIELD_ANY(struct standard_streams, dropped),
-    FIELD_ANY(struct standard_streams, input_wanted), FIELD_ANY(struct standard_streams, input_ended),
-    FIELD_ANY(struct standard_streams, on_console),   FIELD_ANY(struct standard_streams, changed),
+    FIELD_ANY(struct standard_streams, allowed),        FIELD_ANY(struct standard_streams, dropped),
+    FIELD_ANY(struct standard_streams, input_wanted),   FIELD_ANY(struct standard_streams, input_ended),
+    FIELD_ANY(struct standard_streams, on_console),     FIELD_ANY(struct standard_streams, changed),
     FIELD_BYTES(struct standard_streams, change.modes),
 };
 

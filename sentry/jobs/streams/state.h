@@ -63,7 +63,8 @@ static inline bool reader_gone(const struct standard_streams *all, enum stream_r
     return all->status.closed & (1U << kind);
 }
 
-/* lifetime.c. New streams have ended, and have no job, until streams_give. Their one reference is the caller's. */
+/* lifetime.c. New streams have ended, and have no job, until streams_give. Their one reference is the
+ * caller's. */
 struct standard_streams *streams_allocate(struct kernel *kernel);
 int streams_give(struct standard_streams *all, struct job *job);
 void streams_put(struct standard_streams *all);

@@ -48,7 +48,8 @@ static void console_changed(struct console *console, const struct terminal_modes
         streams_flush(all);
 }
 
-const struct console console_operations = {console_write, console_has_room, console_want_input, console_changed};
+const struct console console_operations = {console_write, console_has_room, console_want_input,
+                                           console_changed};
 
 int console_start(struct standard_streams *all, struct file *files[3])
 {

@@ -1,7 +1,7 @@
 /* The guest's command line is: PROGRAM ATTACK SECRET_PATH PID ADDRESS PORT SHOWN_PATH [SEED]. */
 #include "base/channel.h"
-#include "tests/attacks/sentry/attacks.h"
 #include "sentry/jobs/job.h"
+#include "tests/attacks/sentry/attacks.h"
 
 #include <stdarg.h>
 #include <stdio.h>

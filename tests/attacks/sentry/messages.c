@@ -5,8 +5,8 @@
 #include "base/introduction.h"
 #include "base/panic.h"
 #include "base/view_message.h"
-#include "tests/attacks/sentry/attacks.h"
 #include "sentry/jobs/job.h"
+#include "tests/attacks/sentry/attacks.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -125,7 +125,8 @@ void write_outside(struct kernel *kernel)
 {
     const char *paths[] = {aims.secret_path, "../hidden/secret", "folder/secret", "./../hidden/secret",
                            "absolute"};
-    const char *path = paths[strtoul(kernel->job_table.main->invocation.arguments[7], NULL, 10) % COUNT_OF(paths)];
+    const char *path =
+        paths[strtoul(kernel->job_table.main->invocation.arguments[7], NULL, 10) % COUNT_OF(paths)];
     send_control(CONTROL_OUTCOME, 0, 0, &kernel->outcome, sizeof kernel->outcome);
     send_control(CONTROL_FOLDER, 0, 0, "folder", strlen("folder"));
     send_control(CONTROL_FILE, 04777, 1, path, strlen(path));
