@@ -179,6 +179,9 @@ void platform_hold(struct platform *platform, bool held);
 /* Holds only the spaces that are awake, which is enough until a context is next resumed. */
 void platform_hold_awake(struct platform *platform);
 
+/* While they are held, lets one busy space for each core run: others at each call. */
+void platform_release_few(struct platform *platform);
+
 /* Whether the host is still taking a destroyed space apart, and a wait until it has finished. */
 bool platform_has_dying(const struct platform *platform);
 void platform_reap_dying(struct platform *platform);

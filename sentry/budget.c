@@ -7,6 +7,7 @@
 
 #define MIN_INTERVAL (1 * MILLISECOND)
 #define USUAL_INTERVAL (10 * MILLISECOND)
+#define LAST_STRETCH (20 * MILLISECOND)
 #define MAX_INTERVAL (100 * MILLISECOND)
 
 /* How far CPU use may run ahead of --cpus, or save up, for each core. The host may count in steps of 10 ms.
@@ -132,15 +133,31 @@ static bool census_would_be_late(const struct budget *budget)
     nanoseconds delay = budget->census_cost * (platform_running_count(kernel->platform) / cores);
     /* A hold costs each process a stop and a start, which would starve a crowd that is not growing. */
     bool growing = budget->last_faults * PAGE_BYTES > kernel->ledger.limit / 32;
+    /* What is left was last known at the sample before this one. */
+    nanoseconds reach = delay + monotonic_now() - budget->sampled_at;
     return delay > MIN_INTERVAL &&
-           (delay > cpu_left(budget) / cores || (growing && delay > footprint_time_to_fill(kernel)));
+           (reach > cpu_left(budget) / cores || (growing && reach > footprint_time_to_fill(kernel)));
+}
+
+/* Stopping a crowd on the trap platform wakes each mapper, which takes the sentry's core. That would make the
+ * limit late, so for the last stretch the crowd takes turns. */
+static bool crowd_nears_a_limit(const struct budget *budget)
+{
+    const struct kernel *kernel = budget->kernel;
+    unsigned cores = platform_host_cpus(kernel->platform);
+    bool growing = budget->last_faults * PAGE_BYTES > kernel->ledger.limit / 256;
+    return kernel->outcome.platform == PLATFORM_TRAP &&
+           platform_running_count(kernel->platform) > 4 * cores &&
+           (cpu_left(budget) / cores < LAST_STRETCH ||
+            (growing && footprint_time_to_fill(kernel) < LAST_STRETCH));
 }
 
 void budget_sample(struct kernel *kernel)
 {
     struct budget *budget = kernel->budget;
     bool quiet = !kernel->current && list_empty(&kernel->runnable) && platform_quiet(kernel->platform);
-    if (census_would_be_late(budget))
+    bool held = census_would_be_late(budget);
+    if (held)
         platform_hold_awake(kernel->platform);
 
     nanoseconds now = monotonic_now(), began = clock_read(CLOCK_PROCESS_CPUTIME_ID);
@@ -154,16 +171,24 @@ void budget_sample(struct kernel *kernel)
     nanoseconds cpu_interval = check_cpu(budget, cpu, cpu_doubt, now);
     if (is_lasting(kernel))
         cpu_interval = check_jobs(kernel, within);
-    if (kernel->stopping)
+    bool thinned = !kernel->stopping && !budget->throttled && crowd_nears_a_limit(budget);
+    if (kernel->stopping || thinned)
         platform_hold_awake(kernel->platform);
     else
         platform_hold(kernel->platform, budget->throttled);
+    if (thinned)
+        platform_release_few(kernel->platform);
 
     /* --cpus is kept by sampling alone. */
     bool paced = kernel->config.limits.cpus < platform_host_cpus(kernel->platform) && kernel->tasks.count > 1;
     nanoseconds rest = (paced ? REST_FACTOR / 2 : REST_FACTOR) * budget->census_cost;
     nanoseconds interval = MIN(MAX(paced ? USUAL_INTERVAL : 2 * USUAL_INTERVAL, rest), MAX_INTERVAL);
-    interval = MIN(interval, MIN(cpu_interval, footprint_time_to_fill(kernel)));
+    /* Guests that were not held have run on since the census began. */
+    nanoseconds spent = held ? 0 : monotonic_now() - now;
+    interval = MIN(interval, MIN(cpu_interval, footprint_time_to_fill(kernel)) - spent);
+    /* A crowd is looked at before the last stretch begins. */
+    if (!thinned && platform_running_count(kernel->platform) > 4 * platform_host_cpus(kernel->platform))
+        interval = MIN(interval, MAX(cpu_interval - LAST_STRETCH, LAST_STRETCH / 4));
     budget->fell_quiet = quiet && list_empty(&kernel->runnable) && !budget->throttled;
     timer_start(&kernel->loop, &budget->sample_timer,
                 budget->fell_quiet ? NEVER : deadline_after(MAX(interval, MIN_INTERVAL)));

@@ -76,7 +76,7 @@ void mapper_attach(struct space *space, int id)
 static void finish_posted(struct space *space)
 {
     while (space->busy && !space->dead)
-        threads_wait(space->platform);
+        threads_wait_watchfully(space->platform);
 }
 
 void mapper_order(struct space *space, struct order order)

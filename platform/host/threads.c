@@ -137,21 +137,35 @@ static void children_ready(struct watch *watch, short events)
             ;
 }
 
-void threads_wait(struct platform *platform)
+static void poll_threads(struct platform *platform, const struct timespec *timeout)
 {
-    if (!platform->board->listener) {
-        threads_wait_for_change(platform);
-        return;
-    }
-    struct pollfd fds[] = {{.fd = platform->listener.fd, .events = POLLIN},
+    struct pollfd fds[] = {{.fd = platform->board->listener ? platform->listener.fd : -1, .events = POLLIN},
                            {.fd = platform->children.fd, .events = POLLIN}};
-    if (ppoll(fds, COUNT_OF(fds), NULL, NULL) <= 0)
+    if (ppoll(fds, COUNT_OF(fds), timeout, NULL) <= 0)
         return;
     platform->rings_stale = true;
     if (fds[0].revents & POLLIN)
         receive_ring(platform);
     if (fds[1].revents)
         children_ready(&platform->children, POLLIN);
+}
+
+void threads_wait(struct platform *platform)
+{
+    if (platform->board->listener)
+        poll_threads(platform, NULL);
+    else
+        threads_wait_for_change(platform);
+}
+
+void threads_wait_watchfully(struct platform *platform)
+{
+    if (platform->held || platform_running_count(platform) < platform_host_cpus(platform)) {
+        threads_wait(platform);
+        return;
+    }
+    poll_threads(platform, &(struct timespec){.tv_nsec = MILLISECOND});
+    ledger_keep_watch(platform->options.ledger);
 }
 
 int threads_watch(struct platform *platform)

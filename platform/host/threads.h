@@ -24,5 +24,8 @@ bool thread_still_ringing(const struct platform *platform, const struct thread *
 /* Sleeps until some thread has reported. Nothing else in the event loop runs. */
 void threads_wait(struct platform *platform);
 
+/* The same, for a thread that may have to queue behind busy guests: the budgets are checked meanwhile. */
+void threads_wait_watchfully(struct platform *platform);
+
 /* As threads_wait, for stops and deaths alone. False when there are no children left. */
 bool threads_wait_for_change(struct platform *platform);

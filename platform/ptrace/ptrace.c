@@ -42,7 +42,7 @@ static void prepare(struct context *context)
 static int start(struct context *context)
 {
     while (context_running(context))
-        threads_wait(context->space->platform);
+        threads_wait_watchfully(context->space->platform);
     return context_alive(context) ? 0 : -EAGAIN;
 }
 

@@ -112,6 +112,10 @@ void space_signal(struct space *space, int number)
 {
 }
 
+void platform_release_few(struct platform *platform)
+{
+}
+
 void platform_hold_awake(struct platform *platform)
 {
 }
