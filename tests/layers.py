@@ -26,7 +26,9 @@ def import_faults(path, text):
     always = {*sys.stdlib_module_names, "glovebox", *EXTRAS.get(Path(path).stem.partition("_")[0], ())}
     for node in ast.walk(tree):
         names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        for name in [node.module or "glovebox"] if isinstance(node, ast.ImportFrom) else names:
+        for name in (
+            ["glovebox" if node.level else node.module] if isinstance(node, ast.ImportFrom) else names
+        ):
             top = name.partition(".")[0]
             if top not in always and (top in FOLDERS or node in tree.body):
                 yield f"{path}:{node.lineno}: {PACKAGE} may not require {name}"

@@ -183,7 +183,7 @@ void save_object(struct saver *saver, const struct object_kind *kind, void *obje
         saver_fail(saver, "it holds an object that cannot be saved");
     else if (saver->depth == MAX_NESTING)
         saver_fail(saver, "its objects of kind %s are nested too deeply", kind->tag);
-    if (saver_failed(saver) || saver_has(saver, kind, object))
+    if (!kind || saver_failed(saver) || saver_has(saver, kind, object))
         return;
     saver->depth++;
     kind->save(saver, object);

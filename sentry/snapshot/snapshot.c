@@ -17,7 +17,7 @@
 #undef KIND
 
 static const struct object_kind *const kinds[] = {
-#define KIND(name) &name,
+#define KIND(name) &(name),
 #include "sentry/snapshot/kinds.def"
 };
 
