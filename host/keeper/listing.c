@@ -91,7 +91,10 @@ int sandboxes_list(const char *home, struct sandbox_list *list, struct problem *
             snprintf(info->name, sizeof info->name, "%s", place.name);
             info->problem = failure;
         }
-        list->count += result != -ENOENT;
+        if (info->ownership == OWNER_REMOVES && starts_with(info->name, BUILD_SANDBOX_PREFIX))
+            sandbox_info_free(info);
+        else
+            list->count += result != -ENOENT;
     }
     return 0;
 }

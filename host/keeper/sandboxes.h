@@ -18,6 +18,9 @@ struct sandbox_name {
  * sandbox still sleeps and wakes. One that is to be removed is never synced to disk. */
 enum ownership { OWNER_NONE, OWNER_REMOVES, OWNER_PAUSES };
 
+/* A sandbox that is named so, and goes with its owner, is the workings of a template's build. */
+#define BUILD_SANDBOX_PREFIX "template-build-"
+
 /* A client's hold on an awake sandbox. A visit serves one request to the sentry. */
 struct visit {
     int control, streams;       /* to the sentry, in the parts of CHANNEL_CONTROL and CHANNEL_STREAMS */
@@ -90,7 +93,8 @@ struct sandbox_list {
     size_t count;
 };
 
-/* Neither wakes anything. Free the result after a success. */
+/* Neither wakes anything, and the list leaves out those that build templates. Free the result after a
+ * success. */
 int sandbox_inspect(struct sandbox_name name, struct sandbox_info *info, struct problem *problem);
 int sandboxes_list(const char *home, struct sandbox_list *list, struct problem *problem);
 void sandbox_info_free(struct sandbox_info *info);

@@ -129,7 +129,7 @@ static int take_snapshot(struct builder *builder, const struct request *request)
     uint64_t noise;
     if (getrandom(&noise, sizeof noise, 0) != sizeof noise)
         return PROBLEM(builder->problem, "cannot name the template's sandbox: %s", strerror(errno));
-    snprintf(builder->sandbox, sizeof builder->sandbox, "template-build-%016" PRIx64, noise);
+    snprintf(builder->sandbox, sizeof builder->sandbox, BUILD_SANDBOX_PREFIX "%016" PRIx64, noise);
     struct sandbox_name name = {.name = builder->sandbox};
     struct path log = path_format("%s/" LOG_FILE, builder->path.text);
     struct sandbox_plan plan = {.request = request, .ownership = OWNER_REMOVES, .view_log = log.text};

@@ -9,6 +9,7 @@ import pytest
 from harness import PYTHON, WORKLOADS, Glovebox, both_platforms, both_users
 from interpreters import REAL, make_venv, make_wheel
 from namespaces import PUBLIC
+from supervised import eventually
 
 DATA = ["--template", "data", "--timeout", "100"]
 
@@ -238,6 +239,17 @@ def test_templates_are_listed_replaced_and_removed(glovebox):
     for done in glovebox.cli("template", "rm", "t"), run(glovebox, "t", ""):
         assert done.status == 125 and "there is no template t" in done.stderr
     assert "cannot name a template" in build(glovebox, "../t").stderr
+
+
+def test_the_sandbox_of_a_build_is_not_listed(glovebox):
+    setup = glovebox.write("setup.py", "import time; time.sleep(100)")
+    building = glovebox.start("template", "build", "t", "--import", "csv", "--setup", setup, lasting=True)
+    assert b"importing csv" in building.process.stderr.readline()
+    assert len(list(glovebox.home.glob("sandboxes/[!.]*"))) == 1
+    assert json.loads(glovebox.cli("ls", "--json").ok()) == []
+    building.process.kill()
+    assert eventually(lambda: not list(glovebox.home.glob("sandboxes/*")))
+    building.finish()
 
 
 def test_there_is_a_build_for_each_key_and_only_so_many(glovebox):
