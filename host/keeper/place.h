@@ -8,7 +8,6 @@
 #include "host/keeper/sandboxes.h"
 #include "host/policy/policy.h"
 
-#define SANDBOXES_FOLDER "sandboxes"
 #define CHECKPOINTS_FOLDER "checkpoints"
 #define TURN_FILE "lock"
 #define KEEPER_FILE "keeper"

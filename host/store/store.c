@@ -63,7 +63,11 @@ static int open_or_make_home(const char *path)
 
 static int refuse_stranger(int folder, const char *name, void *context)
 {
-    return strcmp(name, "sandboxes") != 0 && strcmp(name, "templates") != 0 ? -ENOTEMPTY : 0;
+    static const char *const sections[] = {SANDBOXES_FOLDER, TEMPLATES_FOLDER, TEMPLATE_LOCKS_FOLDER};
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        if (!strcmp(name, sections[i]))
+            return 0;
+    return -ENOTEMPTY;
 }
 
 /* A home that holds other things too keeps its mode, since the folders inside it are private. */

@@ -8,14 +8,19 @@
 
 enum { STORE_NAME_BYTES = 64 + 1 };
 
+/* All that a home holds. */
+#define SANDBOXES_FOLDER "sandboxes"
+#define TEMPLATES_FOLDER "templates"
+#define TEMPLATE_LOCKS_FOLDER "template-locks"
+
 /* Sets the problem, and evaluates to `error`. */
 #define FAILURE(problem, error, ...) (problem_with_status(problem, STATUS_FAILED, __VA_ARGS__), (error))
 
 /* `kind` is for the message: "sandbox", "checkpoint" or "template". No valid name starts with a dot. */
 int store_check_name(const char *kind, const char *name, struct problem *problem);
 
-/* Opens a folder of the store, such as "sandboxes", and makes what is missing. `home` is NULL for the usual
- * one. `path` receives the folder's absolute path, and may be NULL. */
+/* Opens one of the store's folders, and makes what is missing. `home` is NULL for the usual one.
+ * `path` receives the folder's absolute path, and may be NULL. */
 int store_open(const char *home, const char *section, struct path *path, struct problem *problem);
 
 /* A descriptor that holds the lock file `name`, which is made if need be. -ETIMEDOUT after `patience`. */

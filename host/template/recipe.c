@@ -11,13 +11,13 @@ enum { RECIPE_VERSION = 1 };
 
 int templates_open(struct path *path, struct problem *problem)
 {
-    return store_open(NULL, "templates", path, problem);
+    return store_open(NULL, TEMPLATES_FOLDER, path, problem);
 }
 
 int template_lock(const char *name, const struct template_progress *progress, struct problem *problem)
 {
     /* They lie apart, because a template's folder is replaced whole. */
-    AUTO_FD locks = TRY(store_open(NULL, "template-locks", NULL, problem));
+    AUTO_FD locks = TRY(store_open(NULL, TEMPLATE_LOCKS_FOLDER, NULL, problem));
     int lock = store_lock(locks, name, 0);
     if (lock == -ETIMEDOUT) {
         progress_say(progress, "waiting for another build of the template %s", name);
