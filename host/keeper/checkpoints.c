@@ -25,12 +25,26 @@ static int require(const struct place *place, int checkpoints, const char *label
     return FAILURE(problem, -ENOENT, "sandbox %s has no checkpoint named %s", place->name, label);
 }
 
+/* A state that was not written just now may have been damaged, and must not replace a sound checkpoint. */
+static int check_if_asleep(const struct place *place, struct problem *problem)
+{
+    if (has_entry(place->folder, SOCKET_FILE))
+        return 0;
+    struct problem damage = {0};
+    int result = verify_snapshot(place->folder, STATE_FILE, &damage);
+    if (result < 0)
+        return FAILURE(problem, result, "cannot keep a checkpoint of sandbox %s: %s", place->name,
+                       damage.message);
+    return 0;
+}
+
 int sandbox_checkpoint(struct sandbox_name name, const char *label, struct problem *problem)
 {
     AUTO_PLACE(place);
     AUTO_FD checkpoints = TRY(open_checkpoints(&place, name, label, problem));
     store_sweep(checkpoints);
     TRY(keeper_save(&place, problem));
+    TRY(check_if_asleep(&place, problem));
     return place_explain(&place,
                          store_link(place.folder, STATE_FILE, checkpoints, label, place_is_durable(&place)),
                          "keep a checkpoint of", problem);

@@ -152,6 +152,17 @@ def test_a_damaged_state_is_refused_and_left_as_it_is(glovebox, damage):
     assert box.sh("cat file") == "good"
 
 
+def test_a_damaged_state_does_not_replace_a_checkpoint(glovebox):
+    box = Sandbox.create(glovebox)
+    box.sh("echo saved > file")
+    box.do("pause")
+    box.do("checkpoint", "good")
+    flip(box.folder / "state", -1)
+    refused(box.attempt("checkpoint", "good"), "cannot keep a checkpoint", "damaged")
+    box.do("restore", "good")
+    assert box.sh("cat file") == "saved"
+
+
 def test_verify_names_a_damaged_page_and_restore_refuses_it(glovebox):
     box = Sandbox.create(glovebox)
     box.sh("head -c 1M /dev/urandom > big")
@@ -286,6 +297,7 @@ def test_a_home_may_be_deep_and_is_private(glovebox):
 
 def test_a_home_that_is_open_to_others_is_closed_or_refused(glovebox):
     home = glovebox.make_folder(glovebox.home)
+    glovebox.cli("template", "rm", "plain").ok()
     home.chmod(0o777)
     glovebox.cli("ls").ok()
     assert stat.S_IMODE(home.stat().st_mode) == 0o700
