@@ -72,12 +72,20 @@ void cell_ended(glovebox_context *context, bool interrupted)
     }
 }
 
+/* A hint is no cause: it may be about anything that the sandbox was denied meanwhile. */
+static const char *last_finding(const char *said)
+{
+    const char *last = "";
+    for (const char *line = said; (line = strstr(line, "glovebox: ")); line++)
+        if ((line == said || line[-1] == '\n') && !starts_with(line, "glovebox: hint: "))
+            last = line + strlen("glovebox: ");
+    return last;
+}
+
 static void describe_death(const glovebox_context *context, char *text, size_t capacity)
 {
     const struct cell_run *run = &context->run;
-    const char *said = glovebox_command_message(context->runner), *last = said;
-    for (const char *line = said; (line = strstr(line, "glovebox: ")); line++)
-        last = line == said || line[-1] == '\n' ? line + strlen("glovebox: ") : last;
+    const char *last = last_finding(glovebox_command_message(context->runner));
     int status = glovebox_command_exit_status(context->runner);
     if (run->malformed)
         snprintf(text, capacity, "the cell wrote a malformed or oversized message, and was killed");

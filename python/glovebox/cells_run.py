@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import io
 import json
+import math
 import time
 import warnings
 from collections.abc import Mapping
@@ -13,11 +14,23 @@ from typing import Any, Callable, Optional
 from glovebox import functions
 from glovebox.cells_context import CALL, ENDED, ERROR, RESULT, STDERR, STDOUT, Connection, Request
 from glovebox.driver import Call, Steps
-from glovebox.errors import SandboxWarning
-from glovebox.library import call
+from glovebox.errors import DataException, SandboxWarning
+from glovebox.library import call, in_keywords
 from glovebox.results import CellTimeoutException, Execution, ExecutionError, OutputMessage, Result
 
 Callback = Optional[Callable[[Any], Any]]
+
+
+def _finite_or_none(text: str) -> float | None:
+    return number if math.isfinite(number := float(text)) else None
+
+
+def _parse(message: bytes) -> Any:
+    """The library has checked its shape, but with a parser that accepts more than JSON, such as 01."""
+    try:
+        return json.loads(message.decode(errors="replace"), parse_float=_finite_or_none)
+    except ValueError as error:
+        raise DataException(f"the cell wrote a malformed message, and was interrupted: {error}") from None
 
 
 class Stream:
@@ -76,7 +89,7 @@ class Cell:
         while True:
             event, data = self.connection.next()
             if event == ENDED:
-                return {"variables_lost": True, **json.loads(data)}
+                return {"variables_lost": True, **_parse(data)}
             if event:
                 yield from self._take(event, data)
             yield None if event else self.connection.wait
@@ -88,13 +101,16 @@ class Cell:
                 self.streams[event] = Stream(callback, event == STDERR)
             yield from self.streams[event].add(data)
         elif event == CALL:
-            call("context_answer", self.connection, (yield from functions.answer(self.functions, data)))
+            answer = yield from functions.answer(self.functions, _parse(data))
+            call("context_answer", self.connection, answer)
         elif event == RESULT:
-            self.execution.results.append(result := Result(**json.loads(data)))
+            self.execution.results.append(result := Result(**_parse(data)))
             if callback:
                 yield Call(callback, result)
         elif event == ERROR:
-            self.execution.error = ExecutionError(**json.loads(data))
+            self.execution.error = error = ExecutionError(**_parse(data))
+            if error.name == "ContextLost":
+                error.value = in_keywords(error.value)
             if callback:
                 yield Call(callback, self.execution.error)
 
@@ -106,5 +122,5 @@ class Cell:
         cause = ending.get("earlier_loss")
         if cause or (ending.get("fresh") and connection.has_variables):
             notice = f"the context {connection.name.decode()} started afresh, without its earlier variables"
-            execution.notices.append(f"{notice}: {cause}" if cause else notice)
+            execution.notices.append(f"{notice}: {in_keywords(cause)}" if cause else notice)
         connection.has_variables = not execution.variables_lost

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from glovebox.buffers import Pinned
-from glovebox.library import Handle, call, lib, string_array
+from glovebox.library import Handle, call, in_keywords, lib, string_array
 from glovebox.options import Options
 
 PROGRAM, SCRIPT, PYTHON, SOURCE = range(4)
@@ -51,7 +51,7 @@ class Command(Handle):
 
     @property
     def message(self) -> str:
-        return str(lib().glovebox_command_message(self).decode(errors="replace"))
+        return in_keywords(lib().glovebox_command_message(self).decode(errors="replace"))
 
 
 def _disown_in_child() -> None:

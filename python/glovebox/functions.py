@@ -6,7 +6,6 @@ import contextvars
 import functools
 import json
 import keyword
-import math
 from collections.abc import Awaitable, Mapping
 from typing import Any, Callable
 
@@ -70,10 +69,6 @@ class Invoke(Step):
             raise RuntimeError("the host function raised StopIteration") from error
 
 
-def _finite_or_none(text: str) -> float | None:
-    return number if math.isfinite(number := float(text)) else None
-
-
 def _as_answer(number: object, name: str, value: object) -> str:
     try:
         text = json.dumps({"answer": number, "value": value}, allow_nan=False)
@@ -84,9 +79,8 @@ def _as_answer(number: object, name: str, value: object) -> str:
     return text
 
 
-def answer(functions: Mapping[str, Function], message: bytes) -> Steps[bytes]:
+def answer(functions: Mapping[str, Function], call: Mapping[str, Any]) -> Steps[bytes]:
     """The library has checked the message's shape. Its contents are the guest's to forge."""
-    call = json.loads(message, parse_float=_finite_or_none)
     number, name = call["call"], call["name"]
     try:
         if name not in functions:

@@ -9,6 +9,7 @@ import errno
 import functools
 import json
 import os
+import re
 import warnings
 from collections.abc import Iterable
 from ctypes import c_char_p, c_double, c_int, c_int64, c_size_t, c_uint16, c_uint32, c_uint64, c_void_p
@@ -67,11 +68,23 @@ _BY_ERRNO: dict[int, type[errors.SandboxException]] = {
 }
 
 
+def in_keywords(message: str) -> str:
+    """The library's advice names flags. Only its own phrases change, since a message may quote a guest."""
+    message = re.sub(r"allow it with --allow (\S+)", r'allow it with allow="\1"', message)
+    return re.sub(
+        r"(raise it with|with more) --([a-z-]+)",
+        lambda found: f"{found[1]} {found[2].replace('-', '_')}=",
+        message,
+    )
+
+
 class Error(ctypes.Structure):
     _fields_ = (("code", c_int), ("number", c_int), ("message", ctypes.c_char * 2040))
 
     def exception(self) -> errors.SandboxException:
-        message = self.message.decode(errors="replace")
+        message = in_keywords(self.message.decode(errors="replace"))
+        if self.number == errno.EFBIG:
+            message = message.replace("with max_files=", "with max_bytes=")
         kind = _BY_CODE.get(self.code, errors.SandboxException)
         kind = _BY_ERRNO.get(self.number, kind)
         if message.startswith("there is no sandbox"):

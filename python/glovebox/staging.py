@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
+import functools
 import os
+import re
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +15,9 @@ from glovebox.data import Source, companions, convert
 from glovebox.driver import Steps, block
 from glovebox.errors import InvalidArgumentException, SandboxException
 from glovebox.library import encode
+
+# A folder is locked while it is in use. A new one may not be locked yet, so it is spared for a while.
+NAME, SPARED_SECONDS = r"glovebox-run-[0-9a-f]{32}", 60
 
 
 def _guest_name(name: object) -> bytes:
@@ -24,14 +31,50 @@ def _guest_name(name: object) -> bytes:
     return path
 
 
+def _remove_tree(folder: bytes) -> None:
+    try:
+        os.rmdir(folder)
+    except OSError:
+        import shutil
+
+        with contextlib.suppress(RecursionError):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _remove_if_abandoned(folder: bytes) -> None:
+    fd = os.open(folder, os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        status = os.fstat(fd)
+        if status.st_uid == os.geteuid() and time.time() - status.st_mtime > SPARED_SECONDS:
+            fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            _remove_tree(folder)
+    finally:
+        os.close(fd)
+
+
+@functools.cache
+def _sweep(parent: str) -> None:
+    """Once in a process, removes what killed callers have left."""
+    with contextlib.suppress(OSError):
+        for name in filter(re.compile(NAME).fullmatch, os.listdir(parent)):
+            with contextlib.suppress(OSError):
+                _remove_if_abandoned(os.fsencode(os.path.join(parent, name)))
+
+
 class Stage:
     def __init__(self) -> None:
         import tempfile
 
         try:
-            self._folder = os.fsencode(tempfile.mkdtemp(prefix="glovebox-run-"))
+            parent = os.path.abspath(tempfile.gettempdir())
+            _sweep(parent)
+            self._folder = os.fsencode(os.path.join(parent, f"glovebox-run-{os.urandom(16).hex()}"))
+            os.mkdir(self._folder, 0o700)
+            self._lock = os.open(self._folder, os.O_DIRECTORY)
         except OSError as error:
             raise SandboxException(f"cannot make a folder for the run's files: {error}") from None
+        with contextlib.suppress(OSError):  # where folders cannot be locked, none is swept
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
     def path(self, name: str | bytes) -> bytes:
         return os.path.join(self._folder, os.fsencode(name))
@@ -100,12 +143,9 @@ class Stage:
 
     def remove(self) -> None:
         try:
-            os.rmdir(self._folder)
-        except OSError:
-            import shutil
-
-            with contextlib.suppress(RecursionError):
-                shutil.rmtree(self._folder, ignore_errors=True)
+            _remove_tree(self._folder)
+        finally:
+            os.close(self._lock)
 
 
 def _entries(root: int, folder: str) -> list[tuple[str, bool]]:

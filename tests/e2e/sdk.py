@@ -36,11 +36,11 @@ def environment(home):
 
 
 @contextlib.contextmanager
-def start_python(home, code):
+def start_python(home, code, launcher=()):
     """Another user of the package, with text pipes. It is killed at the end of the block."""
     preamble = "import glovebox, os, signal, sys, threading\n"
     preamble += "signal.alarm(100); signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-    command = [PYTHON, "-c", preamble + textwrap.dedent(code)]
+    command = [*launcher, PYTHON, "-c", preamble + textwrap.dedent(code)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=environment(home), **pipes) as process:
         try:
@@ -49,8 +49,8 @@ def start_python(home, code):
             process.kill()
 
 
-def python(home, code):
-    with start_python(home, code) as process:
+def python(home, code, launcher=()):
+    with start_python(home, code, launcher) as process:
         return process.stdout.read()
 
 

@@ -8,7 +8,14 @@ import threading
 import time
 
 import pytest
-from glovebox import CellTimeoutException, Sandbox, SandboxNotFoundException, SandboxWarning, TimeoutException
+from glovebox import (
+    CellTimeoutException,
+    DataException,
+    Sandbox,
+    SandboxNotFoundException,
+    SandboxWarning,
+    TimeoutException,
+)
 from sdk import environment
 from supervised import eventually
 
@@ -84,7 +91,7 @@ def test_endless_output_is_cut_at_the_limit(run, code):
         ("os.closerange(0, 1024)", "died", "status 1"),
         (WIRE + "wire.write(b'R', b'{\"is_main_result\": 1}'); time.sleep(60)", "died", "malformed"),
         (WIRE + "wire.write(b'?', b'\\xff'); time.sleep(60)", "died", "malformed"),
-        ("while True: pass", "cpu_limit", "CPU"),
+        ("while True: pass", "cpu_limit", "CPU time limit; raise it with cpu_time="),
     ],
 )
 def test_the_death_of_a_context_is_an_error(run, code, status, words):
@@ -97,6 +104,20 @@ def test_a_forged_ending_affects_only_its_own_cell(run):
     assert run(WIRE + "wire.send(b'E', {'interrupts': 9}); print('late'); 1").status == "ok"
     cell = run("kept")
     assert (cell.text, cell.logs.stdout) == ("7", [])
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [
+        (b"R", b'{"is_main_result": true, "json": 01}'),
+        (b"C", b'{"call": 1., "name": "f", "args": [], "kwargs": {}}'),
+        (b"X", b'{"name": "\\uZZZZ", "value": "", "traceback": ""}'),
+    ],
+)
+def test_a_forgery_that_is_nearly_json_is_a_typed_error(run, kind, message):
+    with pytest.raises(DataException, match="malformed"):
+        run(WIRE + f"wire.write({kind!r}, {message!r}); time.sleep(60)")
+    assert run("kept").text == "7"
 
 
 def test_there_is_no_input(run):

@@ -49,10 +49,11 @@ def test_a_failure_or_a_limit_is_a_result():
 
     slow = glovebox.run("while True: pass", timeout=0.2, cpu_time=None)
     assert (slow.status, slow.exit_code, slow.report["status"]) == ("wall_limit", 124, "wall_limit")
-    assert "timeout" in slow.message
+    assert "raise it with timeout=" in slow.message
 
     endless = glovebox.run("while True: print('x' * 999)", max_output=100_000)
     assert (endless.status, len(endless.stdout)) == ("output_limit", 100_000)
+    assert "raise it with max_output=" in endless.message
 
 
 def test_a_guest_cannot_make_run_raise_with_its_files(tmp_path, monkeypatch):
@@ -152,6 +153,23 @@ def test_ctrl_c_ends_the_sandbox(shared_home):
         caller.send_signal(signal.SIGINT)
         assert caller.stdout.readline() == "interrupted\n"
         assert eventually(lambda: not processes(shared_home))
+
+
+def test_only_a_killed_callers_folder_is_swept(shared_home, tmp_path):
+    prelude = f"import tempfile; tempfile.tempdir = {str(tmp_path)!r}\n"
+    waiting = "glovebox.run('', files={'a': iter(lambda: input('staging\\n').encode(), None)})"
+
+    def left_after_a_run():
+        for folder in tmp_path.iterdir():
+            os.utime(folder, (0, 0))
+        assert python(shared_home, prelude + "print(glovebox.run('').ok)") == "True\n"
+        return sorted(tmp_path.iterdir())
+
+    (bystander := tmp_path / "glovebox-run-results").mkdir()
+    with start_python(shared_home, prelude + waiting) as caller:
+        assert caller.stdout.readline() == "staging\n"
+        assert len(left_after_a_run()) == 2
+    assert left_after_a_run() == [bystander]
 
 
 def test_importing_loads_nothing_heavy(shared_home):
