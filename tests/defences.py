@@ -156,7 +156,7 @@ def stale(edits):
 
 
 def passes(test):
-    targets = ["glovebox", "hostile-guest", "hostile-sentry"]
+    targets = ["glovebox", "glovebox_shared", "hostile-guest", "hostile-sentry"]
     subprocess.run(
         ["ninja", "--quiet", "-C", COPY / "build", *targets], check=True, stdout=subprocess.DEVNULL
     )
