@@ -46,16 +46,25 @@ static size_t skip_string(const char *text, size_t size, size_t at)
     return MIN(at, size);
 }
 
+size_t message_values(const char *text, size_t size)
+{
+    size_t values = 0;
+    for (size_t i = 0; i < size; i++) {
+        values += text[i] == '[' || text[i] == '{' || text[i] == ',';
+        if (text[i] == '"')
+            i = skip_string(text, size, i);
+    }
+    return values;
+}
+
 static bool is_plain(const char *text, size_t size)
 {
     for (size_t i = 0; i < size; i++)
         if (text[i] < ' ' || text[i] > '~')
             return false;
-    long values = 0, depth = 0;
+    long depth = 0;
     for (size_t i = 0; i < size && depth <= MAX_DEPTH; i++) {
-        bool opens = text[i] == '[' || text[i] == '{';
-        values += opens || text[i] == ',';
-        depth += opens - (text[i] == ']' || text[i] == '}');
+        depth += (text[i] == '[' || text[i] == '{') - (text[i] == ']' || text[i] == '}');
         if (text[i] != '"')
             continue;
         size_t start = i;
@@ -65,7 +74,7 @@ static bool is_plain(const char *text, size_t size)
             memchr(text + start, '\\', i - start))
             return false;
     }
-    return text[0] == '{' && values <= MAX_VALUES && depth <= MAX_DEPTH;
+    return text[0] == '{' && depth <= MAX_DEPTH && message_values(text, size) <= MAX_VALUES;
 }
 
 /* Counting leaves no room for a member that is unknown, or is there twice. */

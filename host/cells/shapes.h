@@ -5,3 +5,6 @@
 
 /* `text` has a NUL after it. `kind` may be anything. */
 bool message_has_shape(char kind, const char *text, size_t size);
+
+/* About how many values a parser will make of it. */
+size_t message_values(const char *text, size_t size);

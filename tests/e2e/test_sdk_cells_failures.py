@@ -83,6 +83,14 @@ def test_endless_output_is_cut_at_the_limit(run, code):
     assert run("kept").text == "7"
 
 
+def test_a_result_counts_for_what_it_takes_when_parsed(run):
+    run("class Shown:\n    _repr_json_ = lambda self: value")
+    assert run("value = ['{},' * 10_000]; Shown()", max_output=100_000).results[0].json == ["{}," * 10_000]
+    cell = run("value = [{}] * 10_000; Shown()", max_output=100_000)
+    assert (cell.status, cell.results) == ("output_limit", [])
+    assert len(run("Shown()", max_output=1_000_000).results[0].json) == 10_000
+
+
 @pytest.mark.parametrize(
     ("code", "status", "words"),
     [
