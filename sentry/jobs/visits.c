@@ -26,9 +26,9 @@ static bool is_direct(const struct client *client)
 static void say_last(int channel, struct control_header header, const char *text)
 {
     char message[sizeof header + 64];
-    size_t size = strnlen(text, sizeof message - sizeof header);
-    memcpy(mempcpy(message, &header, sizeof header), text, size);
-    channel_send(channel, message, sizeof header + size, NULL, MSG_DONTWAIT);
+    size_t size = MIN(strlen(text), sizeof message - sizeof header);
+    char *end = mempcpy(mempcpy(message, &header, sizeof header), text, size);
+    channel_send(channel, message, (size_t)(end - message), NULL, MSG_DONTWAIT);
 }
 
 static void destroy(struct client *client)
