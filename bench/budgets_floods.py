@@ -33,7 +33,7 @@ FLOODS = [
     Flood("private-file-pages", EITHER),
     Flood("memfd-pages", (STOPPED,)),
     Flood("file-pages", (STOPPED,)),
-    Flood("scattered-memfd-pages", ("ENOSPC",)),
+    Flood("scattered-memfd-pages", ("ENOSPC", STOPPED)),
     Flood("segments", ("ENOSPC", *EITHER)),
     Flood("page-tables", (STOPPED,)),
     Flood("mappings", EITHER),

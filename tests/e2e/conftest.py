@@ -13,7 +13,8 @@ from servers import Internet, make_certificates
 
 
 def pytest_configure():
-    """A shell starts a background job with these two ignored, and every command here would inherit that."""
+    """Background jobs and nohup start with these ignored, and every command here would inherit that."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
