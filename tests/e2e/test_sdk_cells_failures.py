@@ -144,6 +144,7 @@ def test_there_is_no_input(run):
 def test_the_next_cell_is_unharmed(run, code):
     assert not run(code).variables_lost
     cell = run("print(1); print(2, file=sys.stderr); kept")
+    run("os.set_blocking(1, True)")  # or the children of later tests would meet EAGAIN
     assert (cell.text, cell.logs.stdout, cell.logs.stderr) == ("7", ["1\n"], ["2\n"])
 
 
