@@ -173,6 +173,9 @@ uint64_t platform_own_bytes(const struct platform *platform);
 /* How many guest threads may be on a core or waiting for one. */
 unsigned platform_running_count(const struct platform *platform);
 
+/* The same, with those that only a hold keeps from running. */
+unsigned platform_awake_count(const struct platform *platform);
+
 /* Stops or releases all guest threads, whether or not they cooperate. */
 void platform_hold(struct platform *platform, bool held);
 

@@ -7,8 +7,11 @@
 
 #define MIN_INTERVAL (1 * MILLISECOND)
 #define USUAL_INTERVAL (10 * MILLISECOND)
-#define LAST_STRETCH (20 * MILLISECOND)
+#define CROWD_TURN (5 * MILLISECOND)
 #define MAX_INTERVAL (100 * MILLISECOND)
+
+/* The host may give each busy thread on the sentry's core this long before the sentry's next turn. */
+#define HOST_TURN (6 * MILLISECOND)
 
 /* How far CPU use may run ahead of --cpus, or save up, for each core. The host may count in steps of 10 ms.
  */
@@ -24,6 +27,7 @@ struct budget {
     nanoseconds census_cost; /* in CPU time */
     nanoseconds cpu_safe_until;
     uint64_t last_faults; /* between the last two samples */
+    size_t tasks_seen;    /* when the next sample was set */
     struct footprint footprint;
 };
 
@@ -139,17 +143,21 @@ static bool census_would_be_late(const struct budget *budget)
            (reach > cpu_left(budget) / cores || (growing && reach > footprint_time_to_fill(kernel)));
 }
 
-/* Stopping a crowd on the trap platform wakes each mapper, which takes the sentry's core. That would make the
- * limit late, so for the last stretch the crowd takes turns. */
-static bool crowd_nears_a_limit(const struct budget *budget)
+/* How long a crowd of busy guests can keep the sentry from a core, or 0 if there is none. */
+static nanoseconds crowd_delay(const struct kernel *kernel)
+{
+    unsigned rivals = platform_awake_count(kernel->platform) / platform_host_cpus(kernel->platform);
+    return rivals > 4 ? rivals * HOST_TURN : 0;
+}
+
+/* A crowd would make a limit late, so for the last stretch it takes turns. */
+static bool crowd_nears_a_limit(const struct budget *budget, nanoseconds cpu_interval)
 {
     const struct kernel *kernel = budget->kernel;
-    unsigned cores = platform_host_cpus(kernel->platform);
+    nanoseconds delay = crowd_delay(kernel);
     bool growing = budget->last_faults * PAGE_BYTES > kernel->ledger.limit / 256;
-    return kernel->outcome.platform == PLATFORM_TRAP &&
-           platform_running_count(kernel->platform) > 4 * cores &&
-           (cpu_left(budget) / cores < LAST_STRETCH ||
-            (growing && footprint_time_to_fill(kernel) < LAST_STRETCH));
+    return delay &&
+           (cpu_interval < delay || (growing && footprint_time_to_fill(kernel) < 2 * USUAL_INTERVAL));
 }
 
 void budget_sample(struct kernel *kernel)
@@ -171,7 +179,7 @@ void budget_sample(struct kernel *kernel)
     nanoseconds cpu_interval = check_cpu(budget, cpu, cpu_doubt, now);
     if (is_lasting(kernel))
         cpu_interval = check_jobs(kernel, within);
-    bool thinned = !kernel->stopping && !budget->throttled && crowd_nears_a_limit(budget);
+    bool thinned = !kernel->stopping && !budget->throttled && crowd_nears_a_limit(budget, cpu_interval);
     if (kernel->stopping || thinned)
         platform_hold_awake(kernel->platform);
     else
@@ -182,13 +190,16 @@ void budget_sample(struct kernel *kernel)
     /* --cpus is kept by sampling alone. */
     bool paced = kernel->config.limits.cpus < platform_host_cpus(kernel->platform) && kernel->tasks.count > 1;
     nanoseconds rest = (paced ? REST_FACTOR / 2 : REST_FACTOR) * budget->census_cost;
-    nanoseconds interval = MIN(MAX(paced ? USUAL_INTERVAL : 2 * USUAL_INTERVAL, rest), MAX_INTERVAL);
+    /* Frequent samples serve the report's peak, which moves only while pages are being touched. */
+    nanoseconds usual = paced ? USUAL_INTERVAL : census.new_faults ? 2 * USUAL_INTERVAL : MAX_INTERVAL;
+    nanoseconds interval = MIN(MAX(usual, rest), MAX_INTERVAL);
     /* Guests that were not held have run on since the census began. */
     nanoseconds spent = held ? 0 : monotonic_now() - now;
     interval = MIN(interval, MIN(cpu_interval, footprint_time_to_fill(kernel)) - spent);
     /* A crowd is looked at before the last stretch begins. */
-    if (!thinned && platform_running_count(kernel->platform) > 4 * platform_host_cpus(kernel->platform))
-        interval = MIN(interval, MAX(cpu_interval - LAST_STRETCH, LAST_STRETCH / 4));
+    if (crowd_delay(kernel))
+        interval = MIN(interval, MAX(cpu_interval - crowd_delay(kernel), CROWD_TURN));
+    budget->tasks_seen = kernel->tasks.count;
     budget->fell_quiet = quiet && list_empty(&kernel->runnable) && !budget->throttled;
     timer_start(&kernel->loop, &budget->sample_timer,
                 budget->fell_quiet ? NEVER : deadline_after(MAX(interval, MIN_INTERVAL)));
@@ -208,10 +219,15 @@ static void wall_limit_reached(struct timer *timer)
 
 void budget_note_running(struct kernel *kernel)
 {
-    struct timer *timer = &kernel->budget->sample_timer;
-    if (timer_deadline(timer) == NEVER)
-        timer_start(&kernel->loop, timer,
-                    deadline_after(MIN(USUAL_INTERVAL, footprint_time_to_fill(kernel))));
+    struct budget *budget = kernel->budget;
+    nanoseconds due = timer_deadline(&budget->sample_timer);
+    if (due != NEVER && kernel->tasks.count <= budget->tasks_seen)
+        return;
+    budget->tasks_seen = kernel->tasks.count;
+    /* More tasks fill memory faster than the last sample allowed for. */
+    nanoseconds usual = due == NEVER ? USUAL_INTERVAL : 2 * USUAL_INTERVAL;
+    nanoseconds wanted = deadline_after(MIN(usual, footprint_time_to_fill(kernel)));
+    timer_start(&kernel->loop, &budget->sample_timer, MIN(due, wanted));
 }
 
 void budget_note_woken(struct kernel *kernel)

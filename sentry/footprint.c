@@ -24,7 +24,9 @@ nanoseconds footprint_time_to_fill(const struct kernel *kernel)
 {
     uint64_t slack = kernel->ledger.limit / 32 + 4 * MIB;
     uint64_t room = MIN(ledger_room(&kernel->ledger), (uint64_t)INT64_MAX / 2);
-    return (nanoseconds)((room + slack) / ((uint64_t)FILL_RATE * platform_host_cpus(kernel->platform)));
+    /* One of the tasks is init, which runs no code. */
+    uint64_t cores = MIN(platform_host_cpus(kernel->platform), MAX(kernel->tasks.count, 2) - 1);
+    return (nanoseconds)((room + slack) / (FILL_RATE * cores));
 }
 
 static bool beyond_grace(const struct ledger *ledger)

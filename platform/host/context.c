@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 /* What the host kernel holds for a thread: its stack, its task, its filter and a timer. */
@@ -65,12 +66,25 @@ static bool crowded(const struct platform *platform)
     return platform_running_count(platform) > platform_host_cpus(platform) + 1;
 }
 
+/* A thread may also join a crowd as it wakes. Only a PID namespace lets the sentry name it. Since the change
+ * cannot be undone, this takes a larger crowd. */
+static void lower_if_crowded(struct context *context)
+{
+    const struct platform *platform = context->space->platform;
+    if (context->lowered || !platform->options.confined ||
+        platform_running_count(platform) < 3 * platform_host_cpus(platform))
+        return;
+    context->lowered = true;
+    setpriority(PRIO_PROCESS, (id_t)thread_id(&context->thread), CROWD_NICE);
+}
+
 static int start_thread(struct context *context)
 {
     struct space *space = context->space;
     struct platform *platform = space->platform;
     platform->backend->prepare(context);
-    platform->board->nice = crowded(platform) ? CROWD_NICE : 0;
+    context->lowered = crowded(platform);
+    platform->board->nice = context->lowered ? CROWD_NICE : 0;
 
     mapper_order(space, ORDER(SYS_mmap, context->slot, SLOT_BYTES, PROT_READ | PROT_WRITE,
                               MAP_SHARED | MAP_FIXED, (uint64_t)platform->shared_fd, slot_offset(context)));
@@ -184,10 +198,12 @@ void context_lost(struct context *context)
 
 void context_resume(struct context *context)
 {
-    if (context_alive(context))
-        backend_of(context)->resume(context);
-    else
+    if (!context_alive(context)) {
         context_lost(context);
+        return;
+    }
+    lower_if_crowded(context);
+    backend_of(context)->resume(context);
 }
 
 bool context_take_event(struct context *context, struct event *event)

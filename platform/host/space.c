@@ -179,17 +179,25 @@ void platform_hold_awake(struct platform *platform)
     set_held(platform, true, false);
 }
 
+static struct space *first_kept_waiting(const struct platform *platform)
+{
+    LIST_FOR_EACH(space, &platform->spaces, struct space, link)
+        LIST_FOR_EACH(context, &space->contexts, struct context, link)
+            if (space->held && holdable(space) && context_wants_a_core(context))
+                return space;
+    return NULL;
+}
+
 void platform_release_few(struct platform *platform)
 {
     /* Each goes to the back of the queue, so that all have their turn. */
-    for (unsigned turn = 0; turn < platform_host_cpus(platform) && !list_empty(&platform->running); turn++) {
-        struct context *context = LIST_FIRST_OF(&platform->running, struct context, running_link);
-        list_remove(&context->running_link);
-        list_append(&platform->running, &context->running_link);
-        if (context->space->held && holdable(context->space)) {
-            context->space->held = false;
-            platform->backend->hold(context->space);
-        }
+    struct space *space;
+    for (unsigned turn = 0; turn < platform_host_cpus(platform) && (space = first_kept_waiting(platform));
+         turn++) {
+        list_remove(&space->link);
+        list_append(&platform->spaces, &space->link);
+        space->held = false;
+        platform->backend->hold(space);
     }
 }
 

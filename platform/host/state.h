@@ -120,6 +120,7 @@ struct context {
     bool has_event, interrupted;
     bool retiring; /* becomes a spare when it stops */
     bool spare;
+    bool lowered; /* in priority, on the host */
     nanoseconds cpu_at_start;
 
     struct {
@@ -188,4 +189,9 @@ static inline bool context_alive(const struct context *context)
 static inline bool context_running(const struct context *context)
 {
     return list_linked(&context->running_link);
+}
+
+static inline bool context_wants_a_core(const struct context *context)
+{
+    return context_running(context) || (context->ptrace.resume_wanted && context_alive(context));
 }

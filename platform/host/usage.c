@@ -149,6 +149,15 @@ unsigned platform_running_count(const struct platform *platform)
     return count;
 }
 
+unsigned platform_awake_count(const struct platform *platform)
+{
+    unsigned count = 0;
+    LIST_FOR_EACH(space, &platform->spaces, struct space, link)
+        LIST_FOR_EACH(context, &space->contexts, struct context, link)
+            count += context_wants_a_core(context);
+    return count;
+}
+
 static nanoseconds ask_clock(const struct context *context, clockid_t clock)
 {
     mapper_order(context->space, ORDER(SYS_clock_gettime, (uint64_t)clock, answer_address(context)));

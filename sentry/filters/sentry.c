@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #define CONFINED(call, why)                                              \
@@ -65,6 +66,8 @@ static const struct rule sentry[] = {
     ALLOW(ptrace, "Drive threads that it already traces", IS(0, PTRACE_GET_SYSCALL_INFO)),
     CONFINED(process_vm_readv, "Large copies from a guest"),
     CONFINED(process_vm_writev, "Large copies to a guest"),
+    {.number = SCMP_SYS(setpriority), .reason = "Lower the priority of a thread that wakes in a busy crowd",
+     .conditions = {IS_INT(0, PRIO_PROCESS)}, .only_confined = true},
     ALLOW(restart_syscall, "Go on waiting after the host stopped it"),
     FAIL(rt_sigprocmask, "libunwind tries these while it reports a crash"),
     FAIL(pipe2, "libunwind tries these while it reports a crash"),

@@ -108,6 +108,7 @@ def test_no_call_takes_a_path_makes_a_socket_or_runs_a_program(name):
 @pytest.mark.parametrize("name", ["guest", "mapper", "sentry"])
 def test_no_call_names_a_process_without_a_pid_namespace(name):
     assert not let_through(name) & set(NAME_A_PROCESS.split())
+    assert "setpriority" not in let_through("sentry")
 
 
 @pytest.mark.parametrize("name", FILTERS)

@@ -103,6 +103,11 @@ uint64_t platform_own_bytes(const struct platform *platform)
     return 0;
 }
 
+unsigned platform_awake_count(const struct platform *platform)
+{
+    return 0;
+}
+
 unsigned platform_running_count(const struct platform *platform)
 {
     return 0;
