@@ -17,7 +17,7 @@ from glovebox.driver import Steps, awaitable, block, blocking
 from glovebox.errors import InvalidArgumentException, NotFoundException, SandboxNotFoundException
 from glovebox.library import NO_LIMIT, encode, string_array
 from glovebox.link import Link
-from glovebox.options import PathName, seconds, words, wrong_type
+from glovebox.options import PathName, Time, seconds, words, wrong_type
 from glovebox.results import Context, Execution, ExecutionError, OutputMessage, Result
 
 F = TypeVar("F", bound=functions.Function)
@@ -87,10 +87,10 @@ class Cells:
         on_result: Callable[[Result], Any] | None = None,
         on_error: Callable[[ExecutionError], Any] | None = None,
         envs: Mapping[str, str] | None = None,
-        timeout: float | None = None,
+        timeout: Time = None,
         request_timeout: float | None = None,
         *,
-        cpu_time: float | None = None,
+        cpu_time: Time = None,
         max_output: int | None = None,
     ) -> Steps[Execution]:
         """Runs a cell, as in a notebook. An exception in it is returned, and only a timeout is raised.

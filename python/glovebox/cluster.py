@@ -7,7 +7,6 @@ from __future__ import annotations
 import contextlib
 import importlib
 import os
-import tempfile
 import threading
 from typing import Any
 
@@ -16,6 +15,7 @@ from glovebox.cluster_parcels import packed, unpacked
 from glovebox.driver import drive
 from glovebox.errors import SandboxException
 from glovebox.running import Job, RunResult, perform
+from glovebox.staging import Stage
 
 RETRIES = 5
 CANCEL_SECONDS = 0.1  # Ray's cancellation does not interrupt a system call
@@ -27,7 +27,9 @@ _chosen: dict[bytes, str | None] = {}
 def run_on_node(batch: bytes, shared: Job, job: Job | None) -> RunResult | SandboxException | None:
     """Without a job, it only tries what is shared. A failure is returned, since Ray would change its type."""
     try:
-        with tempfile.TemporaryDirectory(prefix="glovebox-job-") as folder:
+        stage = Stage()
+        try:
+            folder = os.fsdecode(stage.path(""))
             shared = unpacked(shared, folder)
             if batch not in _chosen:
                 _chosen.clear()
@@ -37,6 +39,8 @@ def run_on_node(batch: bytes, shared: Job, job: Job | None) -> RunResult | Sandb
             shared.options["template"] = _chosen[batch]
             steps = perform(combined(shared, unpacked(job, folder)))
             return drive(waking(steps, [], CANCEL_SECONDS, threading.Event()))
+        finally:
+            stage.remove()
     except SandboxException as error:
         return error
 

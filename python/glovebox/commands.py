@@ -80,6 +80,14 @@ def _shell() -> str:
     return "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
 
 
+def _by_name(values: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
+    """E2B's further arguments of `run`, in its order."""
+    names = ("envs", "cwd", "on_stdout", "on_stderr", "stdin", "timeout")
+    if len(values) > len(names):
+        raise TypeError(f"run() takes at most {len(names) + 2} positional arguments")
+    return dict(**dict(zip(names, values)), **keywords)
+
+
 def _measure(size: PtySize) -> tuple[int, int]:
     if not isinstance(size, PtySize):
         raise wrong_type("size", "a PtySize", size)
@@ -204,16 +212,20 @@ class Commands(BaseCommands):
 
     @overload
     def run(
-        self, cmd: CommandLine, background: Literal[False] | None = None, **options: Unpack[CommandRunOptions]
+        self,
+        cmd: CommandLine,
+        background: Literal[False] | None = None,
+        *more: Any,
+        **options: Unpack[CommandRunOptions],
     ) -> CommandResult: ...
     @overload
     def run(
-        self, cmd: CommandLine, background: Literal[True], **options: Unpack[CommandRunOptions]
+        self, cmd: CommandLine, background: Literal[True], *more: Any, **options: Unpack[CommandRunOptions]
     ) -> CommandHandle: ...
-    def run(self, cmd: CommandLine, background: bool | None = None, **options: Any) -> Any:
+    def run(self, cmd: CommandLine, background: bool | None = None, *more: Any, **options: Any) -> Any:
         """Runs a line of shell, or a list of words with no shell. Unless `check` is false, it raises
         CommandExitException for a status other than 0, and TimeoutException at a time limit."""
-        return drive(self._run(cmd, background, options))
+        return drive(self._run(cmd, background, _by_name(more, options)))
 
     list = blocking(BaseCommands._list)
     connect = blocking(returning(CommandHandle, BaseCommands._connect))
@@ -227,15 +239,19 @@ class AsyncCommands(BaseCommands):
 
     @overload
     async def run(
-        self, cmd: CommandLine, background: Literal[False] | None = None, **options: Unpack[CommandRunOptions]
+        self,
+        cmd: CommandLine,
+        background: Literal[False] | None = None,
+        *more: Any,
+        **options: Unpack[CommandRunOptions],
     ) -> CommandResult: ...
     @overload
     async def run(
-        self, cmd: CommandLine, background: Literal[True], **options: Unpack[CommandRunOptions]
+        self, cmd: CommandLine, background: Literal[True], *more: Any, **options: Unpack[CommandRunOptions]
     ) -> AsyncCommandHandle: ...
-    async def run(self, cmd: CommandLine, background: bool | None = None, **options: Any) -> Any:
+    async def run(self, cmd: CommandLine, background: bool | None = None, *more: Any, **options: Any) -> Any:
         """As Commands.run. Cancelling it kills the command."""
-        return await drive_async(self._run(cmd, background, options))
+        return await drive_async(self._run(cmd, background, _by_name(more, options)))
 
     list = awaitable(BaseCommands._list)
     connect = awaitable(returning(AsyncCommandHandle, BaseCommands._connect))

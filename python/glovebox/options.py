@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict, Union
 
@@ -97,11 +98,15 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InvalidArgumentExcept
 
 
 def seconds(value: object, what: str) -> float | None:
-    """A number of seconds. As in E2B, 0 is no limit, which this gives as None."""
-    if value is None:
+    """A time as the options take it. As in E2B, 0 is no limit, which this gives as None."""
+    if value is None or value == "none":
         return None
+    if hasattr(value, "total_seconds"):
+        value = value.total_seconds()
+    elif isinstance(value, str) and (time := re.fullmatch(r"(\d+\.?\d*|\.\d+)(h|m|min|s|ms|)", value)):
+        value = float(time[1]) * {"h": 3600, "m": 60, "min": 60, "ms": 0.001}.get(time[2], 1)
     if isinstance(value, bool) or not isinstance(value, (int, float)):
-        raise wrong_type(what, "a number of seconds", value)
+        raise wrong_type(what, "a number of seconds, or a time such as '500ms'", value)
     if not value >= 0:
         raise InvalidArgumentException(f"{what} must be 0 or more seconds, not {value}")
     return float(value) if 0 < value < math.inf else None

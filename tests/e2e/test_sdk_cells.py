@@ -105,7 +105,7 @@ def test_a_package_can_be_imported_as_soon_as_it_is_installed(run, shared_box, t
 
 @pytest.mark.parametrize(
     "keywords",
-    [{"code": b"1"}, {"code": "'\ud800'"}, {"language": "r"}, {"timeout": -1}, {"timeout": "1s"},
+    [{"code": b"1"}, {"code": "'\ud800'"}, {"language": "r"}, {"timeout": -1}, {"timeout": "soon"},
      {"envs": ["A=b"]}, {"envs": {"A=": "b"}}, {"context": "a/b"}, {"context": 1},
      {"on_stdout": 1}, {"max_output": 0}],
     ids=ascii,

@@ -19,6 +19,7 @@ def commands(shared_box):
 
 
 def test_a_command_gives_its_output(commands):
+    assert commands.run("echo $A $PWD", False, {"A": "b"}, "/tmp").stdout == "b /tmp\n"
     done = commands.run("echo $A $PWD; printf 'a\\377\\0' >&2; cat", envs={"A": "b"}, cwd="/tmp")
     assert (done.stdout, done.stderr, done.stderr_bytes) == ("b /tmp\n", "a\ufffd\0", b"a\xff\0")
     assert (done.exit_code, done.error, done.status) == (0, None, "exited")
