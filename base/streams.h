@@ -46,6 +46,7 @@ struct stream_status {
 struct stream_limits {
     nanoseconds timeout, cpu_time; /* or NEVER */
     uint64_t output;
+    uint64_t rests; /* if not 0, the client rests until its next limits: see base/visit.h */
 };
 
 /* The caller's terminal, as the guest first finds it. */

@@ -20,7 +20,10 @@
  * If the client hangs up, a job that is not kept is killed. A kept one is detached: it never waits to write,
  * its latest JOB_BACKLOG bytes of output wait for the next client, and so does its outcome. A job that comes
  * back from a snapshot is kept and detached. A job is forgotten once a client has had its outcome, or when
- * MAX_ENDED_JOBS later ones wait too. */
+ * MAX_ENDED_JOBS later ones wait too.
+ *
+ * A client may rest, which saves it attaching again and otherwise counts as having left. The sentry parts
+ * with it as soon as the job writes or ends, another client asks for the job, or the sandbox is to sleep. */
 #pragma once
 
 #include "base/control.h"
@@ -48,6 +51,7 @@ enum parting_reason {
     PARTED_ENDED,    /* the sandbox was removed, or put back to a checkpoint */
     PARTED_DETACHED, /* as the client asked */
     PARTED_REPLACED, /* another client took the job */
+    PARTED_RESTING,  /* nothing that the client sent since it began to rest was taken */
 };
 
 enum {

@@ -12,8 +12,8 @@ from runners import BenchmarkError
 from tables import figure
 from templates import SHORT_RUNS_PER_ROUND, Row, row, take_turns
 
-CELLS_PER_ROUND = 200
-REST_SECONDS = 0.15  # after which the context has been let go
+CELLS_PER_ROUND, RESTS_PER_ROUND = 200, 5
+REST_SECONDS = 0.15  # after which the cores are asleep and their caches cold
 
 
 def milliseconds_for_a_cell(box: glovebox.Sandbox) -> float:
@@ -30,7 +30,7 @@ def trivial_cells(python: str, rounds: int) -> list[Row]:
         milliseconds_for_a_cell(box)
         in_a_row = median(milliseconds_for_a_cell(box) for _ in range(rounds * CELLS_PER_ROUND))
         rested = []
-        for _ in range(rounds):
+        for _ in range(rounds * RESTS_PER_ROUND):
             time.sleep(REST_SECONDS)
             rested.append(milliseconds_for_a_cell(box))
     return [

@@ -148,7 +148,7 @@ static int accept_job(struct receiver *receiver)
 
 static int accept_parting(struct receiver *receiver)
 {
-    if (receiver->message.header.detail > PARTED_REPLACED)
+    if (receiver->message.header.detail > PARTED_RESTING)
         return -EPROTO;
     receiver->parting = (enum parting_reason)receiver->message.header.detail;
     receiver->phase = PHASE_PARTED;

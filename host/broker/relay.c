@@ -34,8 +34,8 @@ static bool try_send(struct relay *relay, const void *message, size_t size)
 /* True if the record is still due. */
 static bool try_send_small(struct relay *relay, uint32_t kind, const void *data, uint32_t size)
 {
-    _Static_assert(sizeof(struct stream_limits) <= sizeof(struct stream_status), "the largest");
-    char message[HEADER_BYTES + sizeof(struct stream_status)];
+    _Static_assert(sizeof(struct stream_status) <= sizeof(struct stream_limits), "the largest");
+    char message[HEADER_BYTES + sizeof(struct stream_limits)];
     memcpy(mempcpy(message, &(struct stream_record){kind, size}, HEADER_BYTES), data, size);
     return try_send(relay, message, HEADER_BYTES + size);
 }

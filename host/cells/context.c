@@ -29,10 +29,10 @@ void context_let_go(glovebox_context *context)
 
 /* The sentry can only kill, and would do so even to an idle runner after a cell that nobody saw end. So it
  * keeps the CPU limit alone. */
-void context_arm(glovebox_context *context)
+void context_arm(glovebox_context *context, bool rests)
 {
-    glovebox_command_rearm(context->runner, GLOVEBOX_NO_LIMIT, in_seconds(context->run.limits.cpu_time),
-                           UINT64_MAX, NULL);
+    lasting_rearm(context->runner,
+                  (struct stream_limits){NEVER, context->run.limits.cpu_time, UINT64_MAX, rests});
 }
 
 int context_connect_runner(glovebox_context *context, glovebox_error *error)
@@ -61,7 +61,7 @@ int context_send_cell(glovebox_context *context, glovebox_error *error)
         context_let_go(context);
         return error_set(error, GLOVEBOX_FAILED, "out of memory");
     }
-    context_arm(context);
+    context_arm(context, false);
     outbox_send(&context->outbox, context->runner);
     return 0;
 }
@@ -132,6 +132,11 @@ int glovebox_context_run(glovebox_context *context, const glovebox_cell *cell, g
     context_set_timer(context, run->deadline);
     context->state = RUNNING;
     return 0;
+}
+
+int glovebox_context_is_ready(glovebox_context *context)
+{
+    return context->runner && !lasting_is_ending(context->runner);
 }
 
 int glovebox_context_answer(glovebox_context *context, const char *json, glovebox_error *error)

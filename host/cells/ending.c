@@ -52,7 +52,7 @@ void cell_ended(glovebox_context *context, bool interrupted)
 {
     const struct cell_run *run = &context->run;
     /* What the cell left running goes on under a CPU limit alone. */
-    context_arm(context);
+    context_arm(context, true);
     char message[160];
     if (run->overflowed) {
         snprintf(message, sizeof message,
@@ -130,6 +130,17 @@ void runner_note_loss(glovebox_context *context)
     context->run.earlier_loss = strdup(cause);
 }
 
+static void send_again(glovebox_context *context)
+{
+    context_let_go(context);
+    glovebox_error error;
+    int result = context_connect_runner(context, &error) ?: context_send_cell(context, &error);
+    if (result == GLOVEBOX_BUSY)
+        cell_conclude(context, "busy", error.message, false);
+    else if (result < 0)
+        conclude_with_error(context, "died", "ContextLost", error.message, true);
+}
+
 /* A runner may have ended since the last cell. Then this one has not run. */
 static bool try_another_runner(glovebox_context *context)
 {
@@ -138,10 +149,7 @@ static bool try_another_runner(glovebox_context *context)
         return false;
     run->retried = true;
     runner_note_loss(context);
-    context_let_go(context);
-    glovebox_error error;
-    if (context_connect_runner(context, &error) < 0 || context_send_cell(context, &error) < 0)
-        conclude_with_error(context, "died", "ContextLost", error.message, true);
+    send_again(context);
     return true;
 }
 
@@ -158,7 +166,14 @@ void runner_ended(glovebox_context *context)
 
 void runner_parted(glovebox_context *context)
 {
-    if (lasting_replaced(context->runner))
+    enum parting_reason reason = lasting_parting(context->runner);
+    struct cell_run *run = &context->run;
+    if (reason == PARTED_RESTING && !run->begun && !run->resent) {
+        run->resent = true;
+        send_again(context);
+        return;
+    }
+    if (reason == PARTED_REPLACED)
         conclude_with_error(context, "died", "ContextLost",
                             "the context was restarted, removed or taken over; " VARIABLES_LOST, true);
     else

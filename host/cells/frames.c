@@ -86,7 +86,7 @@ static enum frame_kind take_frame(struct frames *frames, const char **data, size
         frames->message_size = 0;
     if (kind == FRAME_MORE)
         return FRAME_NONE;
-    return message_has_shape(kind, *data, *size) ? (enum frame_kind)kind : FRAME_MALFORMED;
+    return message_has_shape(kind, *data, *size, &frames->values) ? (enum frame_kind)kind : FRAME_MALFORMED;
 }
 
 static enum frame_kind step(struct frames *frames, const char **data, size_t *size)

@@ -27,6 +27,7 @@ struct frames {
     size_t frame_size;
     char *message;
     size_t message_size, message_capacity;
+    size_t values; /* about how many the last whole message has */
 };
 
 /* The bytes stay the caller's, and must last until frames_next gives FRAME_NONE. */

@@ -1,5 +1,4 @@
 /* A cell in progress: its events, and stopping it. */
-#include "host/cells/shapes.h"
 #include "host/cells/state.h"
 
 #include <cJSON.h>
@@ -118,7 +117,7 @@ static int advance(glovebox_context *context, const void **data, size_t *size)
 }
 
 /* Whether the event is for the caller. Output is cut at the limit, and nothing follows. */
-static bool fits_limit(glovebox_context *context, int event, const void *data, size_t *size)
+static bool fits_limit(glovebox_context *context, int event, size_t *size)
 {
     /* The caller keeps results parsed, and there the three bytes of "{}," take seventy. */
     enum { VALUE_WEIGHT = 16 };
@@ -126,7 +125,7 @@ static bool fits_limit(glovebox_context *context, int event, const void *data, s
     if (run->overflowed || event == GLOVEBOX_CELL_CALL)
         return !run->overflowed;
     uint64_t room = run->limits.output - run->given;
-    uint64_t cost = *size + (event == GLOVEBOX_CELL_RESULT ? VALUE_WEIGHT * message_values(data, *size) : 0);
+    uint64_t cost = *size + (event == GLOVEBOX_CELL_RESULT ? VALUE_WEIGHT * context->frames.values : 0);
     if (cost <= room) {
         run->given += cost;
         return true;
@@ -159,7 +158,7 @@ int glovebox_context_next(glovebox_context *context, int milliseconds, const voi
     nanoseconds deadline = milliseconds < 0 ? NEVER : deadline_after(milliseconds * MILLISECOND);
     while (context->state == RUNNING) {
         int event = advance(context, data, size);
-        if (event > 0 && fits_limit(context, event, *data, size))
+        if (event > 0 && fits_limit(context, event, size))
             return event;
         /* Frames that make no event may come without end. The descriptor is readable while there is work. */
         bool spent = event >= 0 && !context->frames.left && ++steps >= MOST_STEPS &&

@@ -46,7 +46,7 @@ static size_t skip_string(const char *text, size_t size, size_t at)
     return MIN(at, size);
 }
 
-size_t message_values(const char *text, size_t size)
+static size_t count_values(const char *text, size_t size)
 {
     size_t values = 0;
     for (size_t i = 0; i < size; i++) {
@@ -74,7 +74,7 @@ static bool is_plain(const char *text, size_t size)
             memchr(text + start, '\\', i - start))
             return false;
     }
-    return text[0] == '{' && depth <= MAX_DEPTH && message_values(text, size) <= MAX_VALUES;
+    return text[0] == '{' && depth <= MAX_DEPTH;
 }
 
 /* Counting leaves no room for a member that is unknown, or is there twice. */
@@ -92,9 +92,12 @@ static bool has_members(char kind, const cJSON *object)
     return found && found == cJSON_GetArraySize(object);
 }
 
-bool message_has_shape(char kind, const char *text, size_t size)
+bool message_has_shape(char kind, const char *text, size_t size, size_t *values)
 {
-    cJSON *object = is_plain(text, size) ? cJSON_ParseWithLengthOpts(text, size + 1, NULL, true) : NULL;
+    *values = count_values(text, size);
+    if (*values > MAX_VALUES || !is_plain(text, size))
+        return false;
+    cJSON *object = cJSON_ParseWithLengthOpts(text, size + 1, NULL, true);
     bool fits = object && has_members(kind, object);
     cJSON_Delete(object);
     return fits;

@@ -3,8 +3,5 @@
 
 #include "base/macros.h"
 
-/* `text` has a NUL after it. `kind` may be anything. */
-bool message_has_shape(char kind, const char *text, size_t size);
-
-/* About how many values a parser will make of it. */
-size_t message_values(const char *text, size_t size);
+/* `text` has a NUL after it. `kind` may be anything. Sets about how many values a parser will make of it. */
+bool message_has_shape(char kind, const char *text, size_t size, size_t *values);

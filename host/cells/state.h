@@ -17,7 +17,7 @@ struct cell_run {
     struct stream_limits limits;
     nanoseconds deadline;
     enum stop stop;
-    bool begun, signalled, killed, malformed, fresh, failed, retried, overflowed;
+    bool begun, signalled, killed, malformed, fresh, failed, retried, resent, overflowed;
     uint64_t given; /* of the output limit */
     size_t overdue; /* how much has been taken since the time to stop ran out */
     double count;
@@ -46,7 +46,7 @@ static inline double in_seconds(nanoseconds time)
 /* context.c */
 void context_set_timer(const glovebox_context *context, nanoseconds deadline);
 void context_let_go(glovebox_context *context);
-void context_arm(glovebox_context *context);
+void context_arm(glovebox_context *context, bool rests);
 int context_connect_runner(glovebox_context *context, glovebox_error *error);
 int context_send_cell(glovebox_context *context, glovebox_error *error);
 

@@ -349,11 +349,15 @@ typedef struct glovebox_cell {
     const char *const *functions;   /* the names that it may call: see GLOVEBOX_CELL_CALL */
 } glovebox_cell;
 
-/* Starts a cell. It waits only for a sleeping sandbox to wake. GLOVEBOX_BUSY while another handle holds the
- * context. From now on this one holds it, which keeps the sandbox awake and makes the next cell quicker. */
+/* Starts a cell. It waits only for a sleeping sandbox to wake. GLOVEBOX_BUSY while another handle's
+ * cell runs in the context. Afterwards the handle stays connected, which makes the next cell quicker, but it
+ * neither keeps others out nor the sandbox awake. */
 int glovebox_context_run(glovebox_context *context, const glovebox_cell *cell, glovebox_error *error);
 
-/* Lets go of it until the next cell. One that is running is interrupted and abandoned. */
+/* 1 if it is still connected, so that glovebox_context_run will not wait. */
+int glovebox_context_is_ready(glovebox_context *context);
+
+/* Closes that connection, with its descriptors. A cell that is running is interrupted and abandoned. */
 void glovebox_context_release(glovebox_context *context);
 
 /* All but the bytes are a JSON object, with a NUL after it. docs/library.md has their members. The guest

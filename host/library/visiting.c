@@ -139,7 +139,8 @@ void visiting_conclude(struct visiting *visiting)
                                                "was paused; the command goes on unattended when it wakes",
                                            [PARTED_ENDED] = "was removed or restored while the command ran",
                                            [PARTED_DETACHED] = "keeps the command running",
-                                           [PARTED_REPLACED] = "gave the command to another client"};
+                                           [PARTED_REPLACED] = "gave the command to another client",
+                                           [PARTED_RESTING] = "keeps the command running"};
     struct command *command = &visiting->command;
     if (command_finish(command))
         return;

@@ -14,7 +14,7 @@
 #define MIN_BACKOFF (500 * MICROSECOND)
 #define MAX_BACKOFF (100 * MILLISECOND)
 
-enum { STREAK_TO_START = 2, CALLS_AFTER_HANDOFF = 16, BUSY_CHECKS_TO_STOP = 2, GUEST_SPINS = 8000 };
+enum { STREAK_TO_START = 10, CALLS_AFTER_HANDOFF = 16, BUSY_CHECKS_TO_STOP = 2, GUEST_SPINS = 8000 };
 
 /* Each bulk call adds its weight, and every call takes one away. */
 enum { BULK_WEIGHT = 8, BULK_TO_STOP = 32 };

@@ -1,12 +1,13 @@
-"""One of the library's contexts, and how long this process holds it."""
+"""One of the library's contexts, and whose turn it is."""
 
 from __future__ import annotations
 
 import contextvars
 import ctypes
-import threading
 import time
+import weakref
 from ctypes import c_char_p, c_double, c_size_t, c_uint64, c_void_p
+from typing import Callable
 
 from glovebox.driver import Lock, Steps, Wait, block
 from glovebox.errors import InvalidArgumentException, ServiceBusyException
@@ -14,9 +15,12 @@ from glovebox.library import Handle, call, lib
 
 NOTHING, STDOUT, STDERR, RESULT, CALL, ERROR, ENDED = range(7)
 
-# Holding a context makes the next cell quicker, but keeps the sandbox awake and other processes out. They try
-# again every RETRY seconds, so a long hold ends with a gap in which one of them can get in.
-LINGER, LONGEST_HOLD, GAP, RETRY = 0.05, 1.0, 0.01, 0.004
+# Other processes try a busy context again every RETRY seconds, so a long streak of cells leaves them a gap.
+LONGEST_STREAK, GAP, RETRY = 1.0, 0.01, 0.004
+
+# Staying connected makes the next cell quicker, and takes descriptors. The latest used are last.
+MOST_CONNECTED = 32
+_connected: dict[int, Callable[[], Connection | None]] = {}
 
 # The turns that the present thread or task is inside, as in a callback or a host function.
 _turns: contextvars.ContextVar[tuple[object, ...]] = contextvars.ContextVar("glovebox_turns", default=())
@@ -42,9 +46,7 @@ class Connection(Handle):
         self._data, self._size = c_void_p(), c_size_t()
         self._lock = Lock()
         self._turn: object = None
-        self._held_since: float | None = None
-        self._last_used = 0.0
-        self._watched = False
+        self._streak_began = self._last_used = 0.0
 
     def take_turn(self) -> Steps[Connection]:
         if self._turn in _turns.get():
@@ -62,26 +64,24 @@ class Connection(Handle):
         try:
             _turns.set(tuple(turn for turn in _turns.get() if turn is not self._turn))
             self._turn, self._last_used = None, time.monotonic()
-            if not self._watched:
-                self.let_go()
         finally:
             self._lock.release()
 
-    def start(self, request: Request, patience: float) -> Steps[None]:
-        if self._held_since and time.monotonic() - self._held_since > LONGEST_HOLD:
-            self.let_go()
+    def start(self, request: Request, deadline: float) -> Steps[None]:
+        now = time.monotonic()
+        if now - self._last_used > GAP:
+            self._streak_began = now
+        elif now - self._streak_began > LONGEST_STREAK:
+            self._streak_began = now
             yield Wait(timeout=GAP)
-        deadline = time.monotonic() + patience
         while True:
             try:
-                if self._held_since:
+                if lib().glovebox_context_is_ready(self):
                     call("context_run", self, ctypes.byref(request))
                 else:
                     yield from block(call, "context_run", self, ctypes.byref(request))
-                    self._hold()
-                return
+                return self._note_connected()
             except ServiceBusyException:
-                self.let_go()
                 if time.monotonic() >= deadline:
                     raise
             yield Wait(timeout=RETRY)
@@ -100,7 +100,6 @@ class Connection(Handle):
             self.let_go()
 
     def let_go(self) -> None:
-        self._held_since = None
         lib().glovebox_context_release(self)
 
     def let_go_if_idle(self) -> None:
@@ -109,20 +108,10 @@ class Connection(Handle):
             with self._lock:
                 self.let_go()
 
-    def _hold(self) -> None:
-        self._held_since = time.monotonic()
-        if self._watched:
-            return
-        try:
-            threading.Thread(target=self._watch, name="glovebox", daemon=True).start()
-            self._watched = True
-        except RuntimeError:  # as when Python is exiting; then each turn ends by letting go
-            pass
-
-    def _watch(self) -> None:
-        while True:
-            time.sleep(LINGER)
-            if time.monotonic() - self._last_used >= LINGER and self._lock.try_acquire():
-                with self._lock:
-                    self._watched = False
-                    return self.let_go()
+    def _note_connected(self) -> None:
+        _connected.pop(id(self), None)
+        _connected[id(self)] = weakref.ref(self)
+        if len(_connected) > MOST_CONNECTED:
+            for key in list(_connected)[:-MOST_CONNECTED]:
+                if oldest := _connected.pop(key, lambda: None)():
+                    oldest.let_go_if_idle()

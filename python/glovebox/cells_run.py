@@ -25,10 +25,13 @@ def _finite_or_none(text: str) -> float | None:
     return number if math.isfinite(number := float(text)) else None
 
 
+_decoder = json.JSONDecoder(parse_float=_finite_or_none)
+
+
 def _parse(message: bytes) -> Any:
     """The library has checked its shape, but with a parser that accepts more than JSON, such as 01."""
     try:
-        return json.loads(message.decode(errors="replace"), parse_float=_finite_or_none)
+        return _decoder.raw_decode(message.decode(errors="replace"))[0]
     except ValueError as error:
         raise DataException(f"the cell wrote a malformed message, and was interrupted: {error}") from None
 
@@ -63,8 +66,10 @@ class Cell:
         connection = self.connection
         with (yield from connection.take_turn()):
             try:
-                yield from connection.start(request, patience)
-                ending = yield from self._follow()
+                deadline, ending = time.monotonic() + patience, None
+                while not ending or ending["status"] == "busy":
+                    yield from connection.start(request, deadline)
+                    ending = yield from self._follow()
             except GeneratorExit:
                 connection.let_go()
                 raise

@@ -47,7 +47,7 @@ _SIGNATURES = {
     "copy_in": "ispp", "copy_out": "ispp",
     "context_open": "issspp", "context_free": "-p", "context_run": "ippp", "context_release": "-p",
     "context_fd": "ip", "context_next": "ipipp", "context_answer": "ipsp", "context_interrupt": "-p",
-    "context_end": "issp",
+    "context_end": "issp", "context_is_ready": "ip",
 }  # fmt: skip
 
 _BY_CODE: dict[int, type[errors.SandboxException]] = {

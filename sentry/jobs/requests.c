@@ -27,7 +27,7 @@ static int send_info(struct visit *visit, const struct job *job)
                             .pid = job->pid,
                             .state = job->state,
                             .flags = job->config.flags,
-                            .attached = job->visit != NULL,
+                            .attached = job->visit && !streams_resting(job->streams),
                             .adopted = job->adopted,
                             .age = monotonic_now() - job->started,
                             .cpu = job->allowance.guest + job->allowance.sentry,
@@ -180,6 +180,9 @@ static int attach(struct visit *visit)
             job->visit = visit;
             return attend(job);
         }
+        if (job->streams)
+            streams_catch_up(job->streams);
+        streams_dismiss_resting(job->streams);
         const struct client *holder = client_of(job->visit);
         bool leaving = holder->parting || has_hung_up(holder);
         if (!leaving && (!take_over || job->state == JOB_STARTING))

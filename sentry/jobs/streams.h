@@ -17,6 +17,10 @@ int streams_create(struct job *job, struct file *files[3]);
 void streams_attach(struct standard_streams *all, int channel);
 void streams_detach(struct standard_streams *all);
 
+/* Whether the client rests (see base/visit.h), and a parting with it if it does. */
+bool streams_resting(const struct standard_streams *all);
+void streams_dismiss_resting(struct standard_streams *all);
+
 /* Takes in whatever the client has sent so far. */
 void streams_catch_up(struct standard_streams *all);
 

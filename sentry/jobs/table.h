@@ -23,7 +23,7 @@ struct job_table {
     struct list visits;
     unsigned visit_count;
     uint64_t visits_taken;
-    nanoseconds last_visit;
+    nanoseconds last_visit; /* when one last ended, or began to rest */
     bool visits_held;
 
     /* These belong to sentry/jobs/allowance.h. */

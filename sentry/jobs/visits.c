@@ -43,7 +43,8 @@ static void destroy(struct client *client)
         fs_context_put(client->visit.context);
     list_remove(&client->link);
     kernel->job_table.visit_count--;
-    kernel->job_table.last_visit = monotonic_now();
+    if (client->reason != PARTED_RESTING)
+        kernel->job_table.last_visit = monotonic_now();
     free(client);
 }
 

@@ -21,21 +21,32 @@ static void answer(struct session *session, enum order_kind kind, const void *bo
     visit_reply(&session->broker.visit, (struct control_header){.kind = kind}, body, size);
 }
 
+/* Those that neither rest nor have just been dismissed from a rest. */
+static unsigned count_visits(const struct job_table *table)
+{
+    unsigned count = 0;
+    LIST_FOR_EACH(client, &table->visits, struct client, link)
+        count += client->reason != PARTED_RESTING;
+    TREE_FOR_EACH(job, &table->by_id, struct job, node)
+        count -= streams_resting(job->streams);
+    return count;
+}
+
 static void tell_status(struct session *session, enum order_kind kind)
 {
     struct kernel *kernel = kernel_of(session);
     const struct job_table *table = &kernel->job_table;
+    unsigned visits = count_visits(table);
     struct sandbox_status status = {.platform = kernel->outcome.platform,
                                     .layers = kernel->outcome.layers,
-                                    .visits = table->visit_count,
+                                    .visits = visits,
                                     .has_standby = table->standby != NULL,
                                     .visits_taken = table->visits_taken,
                                     .syscalls = kernel->outcome.syscalls,
                                     .cpu = budget_guest_cpu(kernel) + table->sentry_shared,
                                     .peak_memory = table->peak_memory,
                                     .memory = ledger_used(&kernel->ledger),
-                                    .unvisited =
-                                        table->visit_count ? 0 : monotonic_now() - table->last_visit};
+                                    .unvisited = visits ? 0 : monotonic_now() - table->last_visit};
     TREE_FOR_EACH(job, &table->by_id, struct job, node) {
         status.jobs += job->state <= JOB_RUNNING;
         LIST_FOR_EACH(process, &job->processes, struct process, job_link)
@@ -83,12 +94,15 @@ static void save(struct session *session, const char *restless)
 static void begin_save(struct session *session, uint32_t flags, int pipe)
 {
     struct kernel *kernel = kernel_of(session);
-    if (flags & SAVE_IF_UNVISITED && kernel->job_table.visit_count) {
+    if (flags & SAVE_IF_UNVISITED && count_visits(&kernel->job_table)) {
         close(pipe);
         struct save_result result = {.error = EBUSY, .problem = "the sandbox is in use"};
         answer(session, ANSWER_SAVED, &result, sizeof result);
         return;
     }
+    TREE_FOR_EACH(job, &kernel->job_table.by_id, struct job, node)
+        if (flags & SAVE_AND_STAY)
+            streams_dismiss_resting(job->streams);
     session->save_pipe = pipe;
     session->save_flags = flags;
     visits_hold(kernel, true);

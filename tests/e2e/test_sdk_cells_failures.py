@@ -6,6 +6,8 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from glovebox import (
@@ -203,13 +205,46 @@ def test_a_caller_that_is_interrupted_or_killed_leaves_the_context_whole(
 
 
 @pytest.mark.parametrize("held", [True, False])
-def test_a_death_between_cells_is_told_once(run, shared_box, monkeypatch, held):
-    monkeypatch.setattr("glovebox.cells_context.LINGER", 0.5 if held else 0.001)
+def test_a_death_between_cells_is_told_once(run, shared_box, held):
     pid = run("os.getpid()").text
+    if not held:
+        shared_box._link.release()
     shared_box.commands.run(f"sleep 0.1; kill -9 {pid}; while kill -0 {pid}; do sleep 0.01; done")
     with pytest.warns(SandboxWarning, match="started afresh.*SIGKILL"):
         cell = run("'kept' in globals()")
     assert (cell.text, len(cell.notices), run("1").notices) == ("False", 1, [])
+
+
+def test_a_context_at_rest_keeps_nobody_out_and_holds_no_output_up(run, shared_box):
+    chatter = "lambda: (print('x' * 2_000_000), open('said', 'w').close())"
+    run(f"import threading; threading.Timer(0.05, {chatter}).start()")
+    assert eventually(lambda: shared_box.files.exists("said"))
+    other = Sandbox.connect(shared_box.sandbox_id)
+    for count, box in enumerate([other, shared_box] * 20, 8):
+        assert box.run_code("kept += 1; kept", request_timeout=0.001).text == str(count)
+
+
+def test_two_handles_that_race_for_a_context_run_each_cell_once(run, shared_box):
+    boxes = [shared_box, Sandbox.connect(shared_box.sandbox_id)]
+    with ThreadPoolExecutor() as pool:
+        counts = pool.map(lambda box: [box.run_code("kept += 1; kept").text for _ in range(200)], boxes)
+        assert sorted(int(count) for each in counts for count in each) == list(range(8, 408))
+
+
+def test_only_the_latest_contexts_stay_connected(run, shared_box, monkeypatch):
+    monkeypatch.setattr("glovebox.cells_context.MOST_CONNECTED", 1)
+    run("1")
+    before = len(os.listdir("/proc/self/fd"))
+    run("1", context="second")
+    assert len(os.listdir("/proc/self/fd")) <= before + 2
+    shared_box.remove_code_context("second")
+    assert run("kept").text == "7"
+
+
+@pytest.mark.parametrize("limit", ["50ms", ".05s", timedelta(milliseconds=50)])
+def test_a_cells_time_limit_is_written_as_any_other(run, limit):
+    with pytest.raises(TimeoutException, match=r"0\.05s time limit"):
+        run("time.sleep(60)", timeout=limit)
 
 
 def test_variables_outlast_sleep_and_come_back_with_a_checkpoint(shared_home):

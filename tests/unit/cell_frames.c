@@ -82,7 +82,7 @@ END_TEST
 
 static bool fits(char kind, const char *text)
 {
-    return message_has_shape(kind, text, strlen(text));
+    return message_has_shape(kind, text, strlen(text), &(size_t){0});
 }
 
 TEST(a_message_has_just_the_members_of_its_kind)

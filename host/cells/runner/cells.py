@@ -115,7 +115,8 @@ class Runner:
             rest = lines[(last.end_lineno or 1) - 1].encode(errors="replace")[last.end_col_offset :]
             if not rest.lstrip().startswith(b";"):
                 body, parts = body[:-1], [(ast.Expression(last.value), "eval")]
-        parts.insert(0, (ast.Module(body, []), "exec"))
+        if body:
+            parts.insert(0, (ast.Module(body, []), "exec"))
         flags, value = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, None
         for program in [compile(tree, filename, mode, flags, dont_inherit=True) for tree, mode in parts]:
             value = eval(program, self.namespace)
@@ -124,7 +125,7 @@ class Runner:
         return value
 
     def attempt(self, code: str) -> None:
-        self.wire.send(BEGIN, {"execution_count": self.count})
+        self.wire.send_bytes(BEGIN, b'{"execution_count":%d}' % self.count)
         value = self.evaluate(code)
         self.end_if_forked(0)
         if is_figure(value):
@@ -167,14 +168,14 @@ class Runner:
             os.environ.pop(key, None)
             os.environ.update({} if value is None else {key: value})
         self.upkeep.after_cell()
-        self.wire.send(END, {"interrupts": self.interrupts})
+        self.wire.send_bytes(END, b'{"interrupts":%d}' % self.interrupts)
 
 
 def rehearse() -> None:
     """For a template. Code's first few runs write to it and to caches, and after a restore each page that is
     written has to be copied."""
     for _ in range(REHEARSALS):
-        body = magics.parse(decode('{"code": "1 + 1"}')["code"], "").body
+        body = magics.parse(decode('{"code": "1 + 1"}')[0]["code"], "").body
         compile(ast.Module(body, []), "", "exec")
         encode(formats_of(2))
         is_figure(None)

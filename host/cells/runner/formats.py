@@ -20,6 +20,8 @@ MEDIA_TYPES = {
     "json": "application/json",
     "javascript": "application/javascript",
 }
+# By id, since a metaclass may refuse to be hashed.
+PLAIN_TYPES = set(map(id, (bool, int, float, str, bytes, list, tuple, dict, set)))
 
 
 def ask(value: object, method: str, **keywords: object) -> Any:
@@ -69,6 +71,8 @@ def as_text(value: object) -> str:
 
 
 def formats_of(value: object) -> dict[str, object]:
+    if id(type(value)) in PLAIN_TYPES:
+        return {"text": as_text(value)}
     bundle = ask(value, "_repr_mimebundle_", include=None, exclude=None)
     bundle = dict(bundle) if isinstance(bundle, dict) else {}
     found: dict[str, object] = {}

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import importlib
 import io
 import os
+import select
 import sys
 from typing import Any
 
@@ -20,8 +20,10 @@ STREAMS = {1: "stdout", 2: "stderr"}
 
 def flush_streams() -> None:
     for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(Exception):
+        try:
             stream.flush()
+        except Exception:
+            continue
 
 
 def reseed() -> None:
@@ -42,6 +44,9 @@ def is_closed(stream: Any) -> bool:
 class Upkeep:
     def __init__(self, output: int, on_interrupt: Any) -> None:
         self.originals = {1: output, 2: move_aside(2)}
+        self.streams = select.poll()
+        for fd in STREAMS:
+            self.streams.register(fd, 0)
         self.on_interrupt = on_interrupt
         self.sandbox = ""
         signal.signal(signal.SIGINT, on_interrupt)
@@ -58,11 +63,10 @@ class Upkeep:
         flush_streams()
         if signal.getsignal(signal.SIGINT) is not self.on_interrupt:
             signal.signal(signal.SIGINT, self.on_interrupt)
-        for fd, name in STREAMS.items():
-            try:
-                fcntl.fcntl(fd, fcntl.F_GETFD)
-            except OSError:
+        for fd, events in self.streams.poll(0):
+            if events & select.POLLNVAL:
                 os.dup2(self.originals[fd], fd)
+        for fd, name in STREAMS.items():
             if is_closed(getattr(sys, name, None)):
                 file = io.FileIO(fd, "w", closefd=False)
                 setattr(sys, name, io.TextIOWrapper(file, "utf-8", "backslashreplace", write_through=True))

@@ -12,7 +12,6 @@ forge all of it."""
 
 from __future__ import annotations
 
-import contextlib
 import fcntl
 import json
 import os
@@ -31,7 +30,7 @@ GROUPS: Any = (list, tuple, type({}.values()))
 FIRST_PRIVATE_FD = 900
 
 # Held from the start, since a cell may replace what the json module has.
-decode, to_text = json.JSONDecoder().decode, json.JSONEncoder(allow_nan=False).encode
+decode, to_text = json.JSONDecoder().raw_decode, json.JSONEncoder(allow_nan=False).encode
 
 
 def move_aside(fd: int) -> int:
@@ -94,8 +93,10 @@ class Wire:
             line, searched = self.unread[:end], 0
             del self.unread[: end + 1]
             if line:
-                with contextlib.suppress(ValueError):
-                    return dict(decode(line.decode()))
+                try:
+                    return dict(decode(line.decode())[0])
+                except ValueError:
+                    continue
 
     def receive_cell(self) -> dict[str, Any] | None:
         while not self.next_cell:
@@ -115,7 +116,9 @@ class Wire:
         raise ConnectionError("the caller has gone, and its host functions with it")
 
     def send(self, kind: bytes, message: object) -> None:
-        data = encode(message)
+        self.send_bytes(kind, encode(message))
+
+    def send_bytes(self, kind: bytes, data: bytes) -> None:
         last = (len(data) - 1) // PIECE * PIECE
         with self.sending:
             # An interrupt may have cut the last message short, and an empty MORE frame takes that back.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/streams.h"
+#include "base/visit.h"
 #include "host/library/error.h"
 #include "host/library/order.h"
 
@@ -51,8 +52,14 @@ struct limits lasting_usual_limits(glovebox_command *command);
 /* Whether the handle took up a command that was there already. */
 bool lasting_joined(glovebox_command *command);
 
-/* After GLOVEBOX_DETACHED: whether another client took the command. */
-bool lasting_replaced(glovebox_command *command);
+/* As glovebox_command_rearm, for a command in a lasting sandbox. */
+void lasting_rearm(glovebox_command *command, struct stream_limits limits);
+
+/* Whether its last event is on its way. */
+bool lasting_is_ending(glovebox_command *command);
+
+/* After GLOVEBOX_DETACHED: why. */
+enum parting_reason lasting_parting(glovebox_command *command);
 
 /* Moves the keeper's notices to the end of a list, and so out of the command's message. */
 void lasting_take_notices(glovebox_command *command, struct strings *notices);

@@ -238,16 +238,22 @@ int glovebox_command_rearm(glovebox_command *command, double timeout, double cpu
     struct stream_limits limits = {.output = max_output};
     if (!time_from_seconds(timeout, &limits.timeout) || !time_from_seconds(cpu_time, &limits.cpu_time))
         return error_set(error, GLOVEBOX_INVALID, "a time limit is above zero, or GLOVEBOX_NO_LIMIT");
-    if (!TRY(check_attached(command, "given new limits", error)))
-        return 0;
+    TRY(check_attached(command, "given new limits", error));
+    lasting_rearm(command, limits);
+    return 0;
+}
+
+void lasting_rearm(glovebox_command *command, struct stream_limits limits)
+{
     struct lasting *run = from_handle(command);
+    if (!run->visiting->connected)
+        return;
     run->limits.timeout = limits.timeout;
     run->limits.cpu_time = limits.cpu_time;
     run->limits.output = limits.output;
     run->reprieves = 0;
     command_rearm(&run->visiting->command, limits);
     lasting_refresh(run);
-    return 0;
 }
 
 int glovebox_command_detach(glovebox_command *command, glovebox_error *error)
@@ -271,9 +277,15 @@ bool lasting_joined(glovebox_command *command)
     return from_handle(command)->visiting->job.attaches;
 }
 
-bool lasting_replaced(glovebox_command *command)
+bool lasting_is_ending(glovebox_command *command)
 {
-    return from_handle(command)->visiting->command.receiver.parting == PARTED_REPLACED;
+    const struct visiting *visiting = from_handle(command)->visiting;
+    return !visiting->connected || poll(&(struct pollfd){visiting->visit.control, POLLIN, 0}, 1, 0);
+}
+
+enum parting_reason lasting_parting(glovebox_command *command)
+{
+    return from_handle(command)->visiting->command.receiver.parting;
 }
 
 void lasting_take_notices(glovebox_command *command, struct strings *notices)

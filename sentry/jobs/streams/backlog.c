@@ -8,7 +8,7 @@ enum { RECORD_MAX = STREAM_MESSAGE_MAX - HEADER_BYTES, DROP_STEP = STREAM_WINDOW
 
 size_t backlog_room(const struct standard_streams *all)
 {
-    if (!attached(all) || all->ended)
+    if (!attached(all) || all->ended || all->resting)
         return STREAM_WINDOW;
     uint64_t used = MAX(all->recorded - all->status.acknowledged, all->pending) + HEADER_BYTES;
     return used < STREAM_WINDOW ? STREAM_WINDOW - used : 0;
@@ -41,6 +41,7 @@ static void drop_oldest(struct standard_streams *all)
 /* Takes up to `size` bytes, for which there is room, and at least PIPE_BUF of them. */
 long backlog_take(struct standard_streams *all, enum stream_record_kind kind, struct io *io, size_t size)
 {
+    streams_dismiss_resting(all);
     size_t least = MIN(size, PIPE_BUF), needed = HEADER_BYTES + least;
     if (attached(all) && all->pending + needed > STREAM_MESSAGE_MAX && !(all->watch.events & POLLOUT))
         streams_flush(all);

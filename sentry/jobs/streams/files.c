@@ -33,7 +33,9 @@ static long read_input(struct file *file, struct io *io, int64_t *position)
         return 0;
     long size = TRY(io_give(io, all->input + all->input_start, all->input_end - all->input_start));
     all->input_start += (size_t)size;
-    if (all->input_start == all->input_end && all->job->config.flags & JOB_EAGER_INPUT)
+    /* After a short record the client has no more at hand, and waking it would only delay the guest. */
+    if (all->input_start == all->input_end && all->input_end >= PIPE_BUF &&
+        all->job->config.flags & JOB_EAGER_INPUT)
         link_want_input(all);
     return size;
 }

@@ -66,6 +66,7 @@ void streams_end(struct standard_streams *all)
 {
     if (all->ended)
         return;
+    streams_dismiss_resting(all);
     if (all->master)
         pty_drain(all);
     else if (all->terminal)

@@ -1,6 +1,6 @@
 /* The channel to the client. Only a one-shot sentry, which has nobody else to serve, ever waits for it. */
 #include "sentry/jobs/streams/state.h"
-#include "sentry/jobs/visit.h"
+#include "sentry/jobs/visits.h"
 
 #include <sys/socket.h>
 
@@ -142,6 +142,11 @@ static void accept_limits(struct standard_streams *all, const char *data)
     all->allowed = limits.output;
     all->job->out_of_memory &= all->job->command && all->job->command->exiting;
     allowance_arm(all->job, limits.timeout, limits.cpu_time);
+    all->resting = limits.rests && !job_is_main(all->job);
+    if (all->resting) {
+        all->kernel->job_table.last_visit = monotonic_now();
+        link_announce_room(all);
+    }
 }
 
 static void accept_record(struct standard_streams *all, struct stream_record record, const char *data)
@@ -225,5 +230,19 @@ void streams_detach(struct standard_streams *all)
     all->watch.fd = -1;
     all->watch.events = 0;
     all->status = (struct stream_status){0};
+    all->resting = false;
     link_announce_room(all);
+}
+
+bool streams_resting(const struct standard_streams *all)
+{
+    return all && all->resting;
+}
+
+void streams_dismiss_resting(struct standard_streams *all)
+{
+    if (!streams_resting(all))
+        return;
+    streams_detach(all);
+    client_part(client_of(all->job->visit), PARTED_RESTING);
 }

@@ -23,6 +23,7 @@ struct standard_streams {
     uint64_t recorded; /* the bytes of this client's output records, which the window limits */
     uint64_t changes;  /* sent to this client */
     uint64_t inputs_taken;
+    bool resting; /* the client */
 
     char *outgoing; /* whole records, of at most STREAM_WINDOW bytes in all; NULL once they are dropped */
     size_t pending;
