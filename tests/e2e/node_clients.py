@@ -1,7 +1,7 @@
 """Runs the scripts in tests/e2e/node/ against the npm clients that `./dev test` installs into its cache.
 
-A script is an ES module, and imports the clients and its neighbours in the usual way. Each function skips the test
-if Node.js or the clients are missing.
+A script is an ES module, and imports the clients and its neighbours in the usual way. Each function skips
+the test if Node.js or the clients are missing.
 """
 
 import atexit
