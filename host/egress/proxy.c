@@ -2,25 +2,13 @@
 
 #include "base/scope.h"
 #include "host/policy/policy.h"
+#include "host/text/base64.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
 #define SCHEME "http://"
-
-static void encode_base64(const uint8_t *data, size_t size, char *out)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < size; at += 3) {
-        uint32_t group = 0;
-        for (size_t i = 0; i < 3; i++)
-            group = group << 8 | (at + i < size ? data[at + i] : 0);
-        for (size_t i = 0; i < 4; i++)
-            *out++ = (char)(at + i <= size ? digits[group >> (18 - 6 * i) & 63] : '=');
-    }
-    *out = '\0';
-}
 
 static const char *parse_credentials(const char *text, const char *end, struct proxy *proxy)
 {
@@ -40,7 +28,7 @@ static const char *parse_credentials(const char *text, const char *end, struct p
         plain[size++] = (uint8_t)strtoul((char[]){text[1], text[2], '\0'}, NULL, 16);
         text += 3;
     }
-    encode_base64(plain, size, proxy->credentials);
+    base64_encode(plain, size, proxy->credentials);
     return NULL;
 }
 
