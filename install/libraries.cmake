@@ -17,6 +17,7 @@ endmacro()
 need_library(CARES libcares libc-ares-dev)
 need_library(CJSON libcjson libcjson-dev)
 need_library(CURL libcurl libcurl4-openssl-dev)
+need_library(MICROHTTPD libmicrohttpd libmicrohttpd-dev) # for its header; `serve` loads it
 need_library(SECCOMP libseccomp libseccomp-dev)
 need_library(UNWIND libunwind-generic libunwind-dev)
 need_library(XXHASH libxxhash libxxhash-dev)

@@ -49,6 +49,16 @@ const struct subcommand subcommands[] = {
      "of build are --python, --env, the limits, and those of the network.",
      .operands = OPERANDS_FILES,
      .words = "build ls rm --import --setup --requirements --python --allow --json"},
+    {"serve", command_server, "[--listen ADDR:PORT] [OPTIONS]",
+     "serve sandboxes over HTTP, with the API of E2B",
+     "The key is $GLOVEBOX_API_KEY, or is made and printed. The options of a sandbox\n"
+     "are limits that no request can pass. Here --timeout and --idle default to none,\n"
+     "and --lifetime, the longest that a request may ask for, to 24h. Its own options:\n"
+     "  --listen ADDR:PORT      where to listen (127.0.0.1:8420)\n"
+     "  --max-sandboxes N       running at once (4 x the host's memory / --memory)\n"
+     "  --max-stored N          running, paused and snapshots together (10 x that)\n"
+     "  --request-timeout TIME  how long a client may stall (10s)",
+     .takes = TAKES_CREATE, .words = "--listen --max-sandboxes --max-stored --request-timeout"},
     {"doctor", command_doctor, "[--json]", "show what this host offers", .words = "--json"},
     {"completion", command_completion, "bash | zsh | fish", "print a completion script for a shell",
      .words = "bash zsh fish"},

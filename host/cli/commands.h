@@ -38,6 +38,7 @@ int command_fork(char *const *words);
 int command_policy(char *const *words);
 int command_verify(char *const *words);
 int command_template(char *const *words);
+int command_server(char *const *words);
 int command_doctor(char *const *words);
 int command_completion(char *const *words);
 int command_help(char *const *words);

@@ -1,5 +1,6 @@
 #include "host/keeper/policies.h"
 
+#include "base/scope.h"
 #include "host/keeper/call.h"
 #include "host/store/entries.h"
 
@@ -43,4 +44,22 @@ int sandbox_set_policy(struct sandbox_name name, const char *json, const char *o
     TRY(place_take(&place, name, problem));
     TRY(place_write_policy(&place, policy, problem));
     return keeper_reload(&place, problem);
+}
+
+int sandbox_set_ceiling(struct sandbox_name name, const char *json, struct problem *problem)
+{
+    AUTO_PLACE(place);
+    AUTO_POLICY ceiling = NULL;
+    AUTO_FREE char *stored = NULL;
+    if (policy_parse(json, "the operator's policy", &ceiling, problem) < 0)
+        return -EINVAL;
+    TRY(place_take(&place, name, problem));
+    if (store_read(place.folder, CEILING_FILE, &stored) >= 0 && !strcmp(stored, policy_json(ceiling)))
+        return 0;
+    int result = delete_entry(place.folder, POLICY_FILE);
+    if (result >= 0)
+        result = store_write(place.folder, CEILING_FILE, policy_json(ceiling), place_is_durable(&place));
+    TRY(place_explain(&place, result, "store the policy of", problem));
+    TRY(keeper_reload(&place, problem));
+    return 1;
 }

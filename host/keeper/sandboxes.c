@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 
 int sandbox_remove(struct sandbox_name name, struct problem *problem)
 {
@@ -33,6 +34,21 @@ int sandbox_set_lifetime(struct sandbox_name name, nanoseconds lifetime, struct 
     TRY(place_explain(&place, settings_write(place.folder, &settings, place_is_durable(&place)), "change",
                       problem));
     return keeper_reload(&place, problem);
+}
+
+int sandbox_set_metadata(struct sandbox_name name, const char *assignment, struct problem *problem)
+{
+    AUTO_PLACE(place);
+    CLEANUP(settings_free) struct settings settings = {0};
+    TRY(place_take(&place, name, problem));
+    TRY(settings_read(place.folder, place.name, &settings, problem));
+    for (size_t i = settings.metadata.count; i--;)
+        if (!strncmp(settings.metadata.items[i], assignment, strcspn(assignment, "=") + 1))
+            strings_remove(&settings.metadata, i);
+    int result = strings_add(&settings.metadata, "%s", assignment);
+    if (!result)
+        result = settings_write(place.folder, &settings, place_is_durable(&place));
+    return place_explain(&place, result, "change", problem);
 }
 
 static int sync_entry(int folder, const char *name, void *context)

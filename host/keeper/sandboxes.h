@@ -136,8 +136,14 @@ int sandbox_policy(struct sandbox_name name, char **json, struct problem *proble
 int sandbox_set_policy(struct sandbox_name name, const char *json, const char *origin,
                        struct problem *problem);
 
+/* 1 if the ceiling changed, which drops the policy. */
+int sandbox_set_ceiling(struct sandbox_name name, const char *json, struct problem *problem);
+
 /* From now; or NEVER. */
 int sandbox_set_lifetime(struct sandbox_name name, nanoseconds lifetime, struct problem *problem);
+
+/* `assignment` is KEY=VALUE. */
+int sandbox_set_metadata(struct sandbox_name name, const char *assignment, struct problem *problem);
 
 /* Checks every byte of the state and the checkpoints. `findings` gets a line for each, sound or damaged, and
  * the result is -EBADMSG if any is damaged. */

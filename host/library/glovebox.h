@@ -73,6 +73,9 @@ int glovebox_options_parse(glovebox_options *options, const char *const *words, 
 void glovebox_options_on_progress(glovebox_options *options, void (*say)(void *context, const char *line),
                                   void *context);
 
+/* The rules that the options "allow" and "policy" come to, as for "policy-json". */
+int glovebox_options_policy(const glovebox_options *options, char **json, glovebox_error *error);
+
 /* [{"name", "value", "help", "repeats", "path", "one_shot", "create", "command"}]; the last three say where
  * each applies. NULL when memory is short. */
 char *glovebox_describe_options(void);
@@ -181,9 +184,16 @@ int glovebox_sandbox_remove_checkpoint(const char *name, const char *label, glov
 /* It is removed this long from now. */
 int glovebox_sandbox_set_lifetime(const char *name, double lifetime, glovebox_error *error);
 
+/* Adds KEY=VALUE to its metadata, in place of any value that the key had. */
+int glovebox_sandbox_set_metadata(const char *name, const char *assignment, glovebox_error *error);
+
 /* The network's rules, as for --policy. New ones are in force on return. */
 int glovebox_sandbox_policy(const char *name, char **json, glovebox_error *error);
 int glovebox_sandbox_set_policy(const char *name, const char *json, glovebox_error *error);
+
+/* Replaces the rules that the sandbox's may never exceed. If that changes them it gives 1, and the sandbox is
+ * left with no network until it is given new rules. */
+int glovebox_sandbox_set_ceiling(const char *name, const char *json, glovebox_error *error);
 
 /* Checks every stored byte. `*json` is an array with a line of text for each snapshot, even with
  * GLOVEBOX_DAMAGED; after other failures it is NULL. */

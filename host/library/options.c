@@ -3,6 +3,7 @@
 #include "base/scope.h"
 #include "base/visit.h"
 #include "host/library/error.h"
+#include "host/policy/policy.h"
 #include "host/text/escape.h"
 #include "host/text/units.h"
 
@@ -159,6 +160,20 @@ static void say_escaped(void *context, const char *line)
 struct template_progress options_progress(const glovebox_options *options)
 {
     return (struct template_progress){say_escaped, (void *)&options->progress};
+}
+
+int glovebox_options_policy(const glovebox_options *options, char **json, glovebox_error *error)
+{
+    *json = NULL;
+    struct problem problem = {0};
+    struct policy *policy;
+    CLEANUP(request_free) struct request request = request_create();
+    if (request_from_words(&request, &options_or_none(options)->words, &problem) < 0 ||
+        policy_load(&request.network.rules, request.network.policy, &policy, &problem) < 0)
+        return error_from(error, -EINVAL, &problem);
+    *json = strdup(policy_json(policy));
+    policy_free(policy);
+    return error_from(error, *json ? 0 : -ENOMEM, &problem);
 }
 
 char *glovebox_describe_options(void)

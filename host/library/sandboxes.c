@@ -192,3 +192,15 @@ int glovebox_sandbox_set_policy(const char *name, const char *json, glovebox_err
 {
     return FORWARD(sandbox_set_policy, name, error, json, "the policy");
 }
+
+int glovebox_sandbox_set_ceiling(const char *name, const char *json, glovebox_error *error)
+{
+    return FORWARD(sandbox_set_ceiling, name, error, json);
+}
+
+int glovebox_sandbox_set_metadata(const char *name, const char *assignment, glovebox_error *error)
+{
+    if (assignment[0] == '=' || !strchr(assignment, '='))
+        return error_set(error, GLOVEBOX_INVALID, "metadata takes KEY=VALUE, not '%s'", assignment);
+    return FORWARD(sandbox_set_metadata, name, error, assignment);
+}

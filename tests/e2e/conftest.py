@@ -10,6 +10,7 @@ from harness import BUILD, Glovebox, ordinary_identity, stage_programs
 from namespaces import Unavailable, make_namespaces
 from sdk import box, home, shared_box, shared_home  # noqa: F401
 from servers import Internet, make_certificates
+from serving import serve, shared_server  # noqa: F401
 
 
 def pytest_configure():

@@ -1,0 +1,13 @@
+/* What the server does to its sandboxes with no request. */
+#pragma once
+
+#include "host/server/server.h"
+
+/* Takes up those that an earlier server left, and that no live one holds. */
+int chores_adopt(struct server *server, struct problem *problem);
+
+/* A thread's body, until the server stops. It ends those whose time is up, and settles the unsettled. */
+void *chores_run(void *server);
+
+/* Saves every sandbox, and empties the registry. False if some could not be saved. */
+bool chores_put_away(struct server *server);
