@@ -28,6 +28,7 @@ SETTINGS = {
     "dns": Settings(8000),
     "elf": Settings(80_000),
     "framing": Settings(20_000),
+    "mcp": Settings(10_000),
     "policy": Settings(12_000),
     "snapshot": Settings(600, 65536),
     "sniffer": Settings(15_000),

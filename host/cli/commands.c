@@ -41,6 +41,14 @@ const struct subcommand subcommands[] = {
      "FILE is JSON, as for --policy, or - for standard input.", .operands = OPERANDS_SANDBOX},
     {"verify", command_verify, "NAME", "check every stored byte of a sandbox",
      "The exit status is 125 if anything is damaged. Nothing is changed.", .operands = OPERANDS_SANDBOX},
+    {"mcp", command_mcp, "[OPTIONS]", "serve an agent by the Model Context Protocol",
+     "It speaks on standard input and output, and its sandboxes end with it. No tool\n"
+     "can loosen a sandbox's options. Here --idle defaults to none. Its own options:\n"
+     "  --max-text SIZE         text in a result (20K)\n"
+     "  --max-images SIZE       images in a result, together (2M)\n"
+     "  --max-sandboxes N       sandboxes at once (8)\n"
+     "  --reclaim-after TIME    at that limit, replace one unused for this long (1h)",
+     .takes = TAKES_CREATE, .words = "--max-text --max-images --max-sandboxes --reclaim-after"},
     {"template", command_template,
      "build NAME [--import A,B] [--setup FILE.py] [--requirements FILE] [OPTIONS]\nls [--json]\nrm NAME...",
      "build, list or remove templates",

@@ -37,6 +37,7 @@ int command_restore(char *const *words);
 int command_fork(char *const *words);
 int command_policy(char *const *words);
 int command_verify(char *const *words);
+int command_mcp(char *const *words);
 int command_template(char *const *words);
 int command_server(char *const *words);
 int command_doctor(char *const *words);
