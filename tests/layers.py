@@ -13,6 +13,8 @@ ALLOWED["host"] = {"base", "host"}
 # The command line is a client of the library like any other, apart from helpers for text.
 CLIENT = "host/cli/"
 FOR_CLIENT = (CLIENT, "host/library/glovebox.h", "host/text/", "base/macros.h", "base/scope.h")
+MCP = "host/mcp/"
+FOR_MCP = (MCP, *FOR_CLIENT, "base/clock.h", "base/outcome.h", "base/panic.h", "base/utf8.h")
 FOLDERS = {*ALLOWED, "python", "tests", "bench"}
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<([^>]+)>)')
 # The package has no required dependency, and reaches the rest of the project only through libglovebox.
@@ -50,6 +52,8 @@ def faults(path, text):
             yield f"{path}:{number}: {folder}/ may not include {included}"
         elif match[1] and path.startswith(CLIENT) and not match[1].startswith(FOR_CLIENT):
             yield f"{path}:{number}: {CLIENT} may use only glovebox.h, not {included}"
+        elif match[1] and path.startswith(MCP) and not match[1].startswith(FOR_MCP):
+            yield f"{path}:{number}: {MCP} may use only glovebox.h, not {included}"
 
 
 if __name__ == "__main__":
