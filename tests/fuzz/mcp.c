@@ -9,7 +9,7 @@
 
 static const struct mcp_settings settings = {.max_text = 64};
 
-static void check_tree(const cJSON *item, size_t depth, size_t *values) /* NOLINT(misc-no-recursion) */
+static void check_tree(const cJSON *item, size_t depth, size_t *values)
 {
     MUST(depth <= LINE_MAX_DEPTH && (*values)++ <= LINE_MAX_VALUES);
     for (const cJSON *child = item->child; child; child = child->next)
