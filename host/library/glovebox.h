@@ -134,6 +134,10 @@ int glovebox_command_next(glovebox_command *command, int milliseconds, const voi
 size_t glovebox_command_write(glovebox_command *command, const void *data, size_t size);
 void glovebox_command_close_input(glovebox_command *command);
 
+/* In a lasting sandbox: 1 while input, or its end, is still in the handle, where letting go would lose it.
+ * glovebox_command_next sends it on as the command reads. */
+int glovebox_command_holds_input(glovebox_command *command);
+
 /* Signals the command's process group, or the foreground group of its pty. SIGKILL ends all its descendants
  * too. */
 int glovebox_command_signal(glovebox_command *command, int signal, glovebox_error *error);

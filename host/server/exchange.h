@@ -102,3 +102,6 @@ enum { WAIT_FDS_MAX = 8 };
  * over the first two, so a handler that is never idle can ask with a wait of 0. */
 enum wait_result exchange_wait(struct exchange *exchange, int fd, int milliseconds);
 enum wait_result exchange_poll(struct exchange *exchange, struct pollfd *fds, size_t count, int milliseconds);
+
+/* For a handler that has work left after its client has gone. */
+bool exchange_is_stopping(const struct exchange *exchange);

@@ -152,3 +152,8 @@ enum wait_result exchange_wait(struct exchange *exchange, int fd, int millisecon
 {
     return exchange_poll(exchange, &(struct pollfd){.fd = fd, .events = POLLIN}, 1, milliseconds);
 }
+
+bool exchange_is_stopping(const struct exchange *exchange)
+{
+    return exchange->server->stopping;
+}

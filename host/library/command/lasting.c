@@ -220,6 +220,15 @@ static int check_attached(glovebox_command *command, const char *action, glovebo
     return from_handle(command)->visiting->connected;
 }
 
+int glovebox_command_holds_input(glovebox_command *command)
+{
+    if (command->kind != &lasting_kind || command->last)
+        return 0;
+    const struct lasting *run = from_handle(command);
+    return run->visiting->connected && !run->visiting->command.ended &&
+           (relay_of(run)->input_size || relay_of(run)->input_due || relay_of(run)->input_ending);
+}
+
 int glovebox_command_resize(glovebox_command *command, uint16_t rows, uint16_t columns, glovebox_error *error)
 {
     if (!TRY(check_attached(command, "resized", error)))

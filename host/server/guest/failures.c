@@ -1,0 +1,82 @@
+#include "host/server/guest/failures.h"
+
+#include <stdio.h>
+
+const struct failure server_stopping = {503, "the server is stopping"};
+const struct failure server_out_of_memory = {503, "the server is out of memory"};
+
+static int status_of(const glovebox_error *error)
+{
+    switch (error->number) {
+    case EACCES:
+    case EPERM:
+    case EROFS:
+        return 403;
+    case EISDIR:
+    case ENOTDIR:
+    case ENOTEMPTY:
+    case ELOOP:
+    case EXDEV:
+    case EBUSY:
+        return 400;
+    case EFBIG:
+        return 413;
+    case ENOSPC:
+    case ENOMEM:
+        return 507;
+    case ECONNRESET:
+        return 502;
+    case ETIMEDOUT:
+        return 504;
+    default:
+        break;
+    }
+    static const int by_code[] = {[-GLOVEBOX_INVALID] = 400,
+                                  [-GLOVEBOX_NOT_FOUND] = 404,
+                                  [-GLOVEBOX_EXISTS] = 409,
+                                  [-GLOVEBOX_BUSY] = 429,
+                                  [-GLOVEBOX_PAUSED] = 502};
+    size_t index = (size_t)-error->code;
+    return index < COUNT_OF(by_code) && by_code[index] ? by_code[index] : 500;
+}
+
+struct failure failure_of_absence(struct sandbox *sandbox)
+{
+    struct failure failure = {.status = 502};
+    snprintf(failure.message, sizeof failure.message,
+             "the running sandbox %s was not found: it has been paused or removed", sandbox_id(sandbox));
+    return failure;
+}
+
+struct failure failure_of(struct sandbox *sandbox, const glovebox_error *error)
+{
+    struct failure failure = {.status = status_of(error)};
+    if (failure.status == 502 || (failure.status == 404 && !error->number) || !sandbox_is_running(sandbox))
+        return failure_of_absence(sandbox);
+    snprintf(failure.message, sizeof failure.message, "%s", error->message);
+    return failure;
+}
+
+int fail_for(struct exchange *exchange, struct failure failure)
+{
+    exchange_fail(exchange, failure.status, "%s", failure.message);
+    return -1;
+}
+
+int fail_in(struct exchange *exchange, struct sandbox *sandbox, const glovebox_error *error)
+{
+    return fail_for(exchange, failure_of(sandbox, error));
+}
+
+int check_running(struct exchange *exchange, struct sandbox *sandbox)
+{
+    return sandbox_is_running(sandbox) ? 0 : fail_for(exchange, failure_of_absence(sandbox));
+}
+
+int await_readable(struct exchange *exchange, int fd, int milliseconds)
+{
+    enum wait_result result = exchange_wait(exchange, fd, milliseconds);
+    if (result == WAIT_STOPPING)
+        return fail_for(exchange, server_stopping);
+    return result == WAIT_HUNG_UP ? -1 : 0;
+}

@@ -1,0 +1,108 @@
+"""No request to a sandbox gets past the operator's limits, or makes the server grow."""
+
+import gzip
+import re
+from pathlib import Path
+
+import psutil
+import pytest
+from e2b_wire import BYTES, FILES, PROCESS, Box, until
+
+
+def peak_bytes(server):
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1])
+
+
+def test_a_client_cannot_lengthen_the_operators_timeout(serve):
+    box = Box(serve("--timeout", "1s", "--cpu-time", "60"))
+    streams = [box.start("sleep 60", {"Connect-Timeout-Ms": asked}) for asked in ("0", "600000")]
+    errors = [line for line in box.execute("kept = 1; import time; time.sleep(60)") if line["type"] == "error"]
+    assert (errors[-1]["name"], "1s time limit" in errors[-1]["value"]) == ("TimeoutError", True)
+    for stream in streams:
+        error = stream.error()
+        assert (error["code"], "--timeout" in error["message"]) == ("deadline_exceeded", True)
+
+
+def test_output_and_files_stop_at_the_operators_limits(serve):
+    box = Box(serve("--max-output", "100K", "--max-files", "10K"))
+    output, end = box.start("head -c 1000000 /dev/zero").outcome()
+    assert (len(output), end["exitCode"], "--max-output" in end["error"]) == (100 << 10, 124, True)
+    lines = box.execute("print('x' * 1000000)")
+    assert sum(len(line["text"]) for line in lines if line["type"] == "stdout") == 100 << 10
+    assert [line["name"] for line in lines if line["type"] == "error"] == ["OutputLimit"]
+
+    most = bytes(10 << 10)
+    box.request("POST", "/files?path=most", most, BYTES).expect(200)
+    for body, headers in [(most + b"x", {}), ([most, b"x"], {}), (gzip.compress(most * 999), {"Content-Encoding": "gzip"})]:
+        body = iter(body) if isinstance(body, list) else body
+        box.request("POST", "/files?path=most", body, {**BYTES, **headers}).expect(413, "--max-files")
+    assert box.request("GET", "/files?path=most").body == most
+    box.run("echo >> most")
+    box.request("GET", "/files?path=most").expect(413, "--max-files")
+
+
+def test_large_files_and_unread_output_do_not_pile_up_in_the_server(serve):
+    server = serve("--max-output", "1G")
+    box, size = Box(server), 96 << 20
+    box.run("true")
+    before, descriptors = peak_bytes(server), psutil.Process(server.process.pid).num_fds()
+    stalled = box.start(f"head -c {size} /dev/zero; touch done")
+    box.request("POST", "/files?path=large", (bytes(1 << 20) for _ in range(size >> 20)), BYTES).expect(200)
+    assert len(box.request("GET", "/files?path=large").body) == size
+    assert "done" not in box.names()
+    stalled.close()
+    until(lambda: "done" in box.names())
+    assert peak_bytes(server) - before < 16 << 20
+    until(lambda: psutil.Process(server.process.pid).num_fds() <= descriptors)
+
+
+def test_streams_and_watchers_have_caps_that_leave_room_to_kill(serve):
+    box = Box(serve())
+    first = box.start("sleep 60")
+    process = next(first)["start"]
+    streams = [first] + [box.stream(PROCESS + "Connect", {"process": process}) for _ in range(15)]
+    assert "16 streams" in box.stream(PROCESS + "Connect", {"process": process}).error()["message"]
+    watches = [box.stream(FILES + "WatchDir", {"path": "."}) for _ in range(80)]
+    assert all(next(watch) == {"start": {}} for watch in watches)
+    assert box.start("true").error()["code"] == "resource_exhausted"
+    box.interpreter("POST", "/execute", {"code": "1"}).expect(429, "96 streams")
+    watchers = [box.call(FILES + "CreateWatcher", path=".") for _ in range(9)]
+    assert [reply.status for reply in watchers] == [200] * 8 + [429]
+    assert Box(box.server).run("echo other") == b"other\n"
+
+    box.call(PROCESS + "SendSignal", process=process, signal=9).expect(200)
+    assert [stream.outcome()[1]["exitCode"] for stream in streams] == [137] * 16
+    assert box.run("echo room") == b"room\n"
+    assert box.server.stop() == 0
+    assert {watch.error()["code"] for watch in watches} == {"unavailable"}
+
+
+def test_a_watcher_that_falls_behind_says_so(serve):
+    box = Box(serve())
+    watcher = box.call(FILES + "CreateWatcher", path=".").expect(200)
+    box.run("seq -f %0240.0f 5000 | xargs touch")
+    until(lambda: box.call(FILES + "GetWatcherEvents", **watcher).status != 200)
+    box.call(FILES + "GetWatcherEvents", **watcher).expect(429, "some were lost")
+
+
+def test_input_that_is_never_read_does_not_keep_the_server_from_stopping(serve):
+    box = Box(serve())
+    stream = box.start("sleep 60")
+    process = next(stream)["start"]
+    for _ in range(3):
+        box.call(PROCESS + "SendInput", process=process, input={"stdin": "eA=="}).expect(200)
+    stream.close()
+    box.run("true")
+    assert box.server.stop() == 0
+
+
+@pytest.mark.heavy
+def test_a_cell_that_ignores_its_clients_hanging_up_is_killed(serve):
+    box = Box(serve())
+    code = "import signal, time; signal.signal(2, signal.SIG_IGN); print(flush=True); time.sleep(100)"
+    connection = box.open("POST", "/execute", {"code": code}, {"E2b-Sandbox-Port": "49999"})
+    response = connection.getresponse()
+    assert b"stdout" in response.readline()
+    response.close()
+    connection.close()
+    assert box.execute("'time' in dir()")[0]["text"] == "False"
