@@ -70,7 +70,7 @@ class Box:
     def open(self, method, path, body=None, headers=None):
         return self.server.open(method, path, body, {**guest_headers(self.box), **(headers or {})})
 
-    def call(self, path, **message):
+    def call(self, path, /, **message):
         return self.request("POST", path, message, PLAIN)
 
     def stream(self, path, message, headers=None):

@@ -135,11 +135,12 @@ def test_output_and_the_outcome_wait_for_the_next_stream(box):
     assert box.stream(PROCESS + "Connect", {"process": process}).error()["code"] == "not_found"
 
 
-def test_a_quiet_stream_is_kept_alive_until_its_deadline(box):
-    headers = {"Keepalive-Ping-Interval": "1", "Connect-Timeout-Ms": "1900"}
-    stream = box.stream(FILES + "WatchDir", {"path": "."}, headers)
-    assert list(stream) == [{"start": {}}, {"keepalive": {}}]
-    assert stream.ending["error"]["code"] == "deadline_exceeded"
+def test_a_quiet_stream_is_kept_alive_and_ends_at_its_deadline(box):
+    kept = box.stream(FILES + "WatchDir", {"path": "."}, {"Keepalive-Ping-Interval": "1"})
+    timed = box.stream(FILES + "WatchDir", {"path": "."}, {"Connect-Timeout-Ms": "100"})
+    assert timed.error()["code"] == "deadline_exceeded"
+    assert [next(kept), next(kept)] == [{"start": {}}, {"keepalive": {}}]
+    kept.close()
 
 
 def test_a_watcher_is_polled(box):
