@@ -57,7 +57,9 @@ class Stream:
         """The standard output, and the end event."""
         events = list(self)
         assert self.ending == {}, self.ending
-        return b"".join(base64.b64decode(e.get("data", {}).get("stdout", "")) for e in events), events[-1]["end"]
+        return b"".join(base64.b64decode(e.get("data", {}).get("stdout", "")) for e in events), events[-1][
+            "end"
+        ]
 
 
 class Box:
@@ -77,7 +79,9 @@ class Box:
         return Stream(self.open("POST", path, envelope(message), {**STREAM, **(headers or {})}))
 
     def start(self, script, headers=None, **more):
-        return self.stream(PROCESS + "Start", {"process": {"cmd": "sh", "args": ["-c", script]}, **more}, headers)
+        return self.stream(
+            PROCESS + "Start", {"process": {"cmd": "sh", "args": ["-c", script]}, **more}, headers
+        )
 
     def run(self, script):
         output, end = self.start(script).outcome()

@@ -16,7 +16,9 @@ def peak_bytes(server):
 def test_a_client_cannot_lengthen_the_operators_timeout(serve):
     box = Box(serve("--timeout", "1s", "--cpu-time", "60"))
     streams = [box.start("sleep 60", {"Connect-Timeout-Ms": asked}) for asked in ("0", "600000")]
-    errors = [line for line in box.execute("kept = 1; import time; time.sleep(60)") if line["type"] == "error"]
+    errors = [
+        line for line in box.execute("kept = 1; import time; time.sleep(60)") if line["type"] == "error"
+    ]
     assert (errors[-1]["name"], "1s time limit" in errors[-1]["value"]) == ("TimeoutError", True)
     for stream in streams:
         error = stream.error()
@@ -33,7 +35,11 @@ def test_output_and_files_stop_at_the_operators_limits(serve):
 
     most = bytes(10 << 10)
     box.request("POST", "/files?path=most", most, BYTES).expect(200)
-    for body, headers in [(most + b"x", {}), ([most, b"x"], {}), (gzip.compress(most * 999), {"Content-Encoding": "gzip"})]:
+    for body, headers in [
+        (most + b"x", {}),
+        ([most, b"x"], {}),
+        (gzip.compress(most * 999), {"Content-Encoding": "gzip"}),
+    ]:
         body = iter(body) if isinstance(body, list) else body
         box.request("POST", "/files?path=most", body, {**BYTES, **headers}).expect(413, "--max-files")
     assert box.request("GET", "/files?path=most").body == most

@@ -12,7 +12,9 @@ START = {"process": {"cmd": "touch", "args": ["started"]}}
 
 
 def part(name, data=b"new", field="file"):
-    return f'--edge\r\nContent-Disposition: form-data; name="{field}"; filename="{name}"\r\n\r\n'.encode() + data
+    return (
+        f'--edge\r\nContent-Disposition: form-data; name="{field}"; filename="{name}"\r\n\r\n'.encode() + data
+    )
 
 
 @pytest.fixture
@@ -34,9 +36,14 @@ def test_a_malformed_envelope_is_refused_and_starts_nothing(box):
         (envelope(b'{"process": {"cmd": "\xff"}}'), "UTF-8"),
         (envelope({"process": {"cmd": "touch", "args": ["started\0more"]}}), "NUL"),
     ]:
-        assert box.request("POST", PROCESS + "Start", body, STREAM).expect(400, cause)["code"] == "invalid_argument"
+        assert (
+            box.request("POST", PROCESS + "Start", body, STREAM).expect(400, cause)["code"]
+            == "invalid_argument"
+        )
     box.request("POST", PROCESS + "Start", whole, {"Content-Type": "application/connect+proto"}).expect(415)
-    box.request("POST", PROCESS + "Start", whole, {**STREAM, "Connect-Timeout-Ms": "-1"}).expect(400, "Timeout-Ms")
+    box.request("POST", PROCESS + "Start", whole, {**STREAM, "Connect-Timeout-Ms": "-1"}).expect(
+        400, "Timeout-Ms"
+    )
     box.request("POST", PROCESS + "Start", None, {**STREAM, "Content-Length": str(2 << 20)}).expect(413)
     assert "started" not in box.names()
     box.stream(PROCESS + "Start", START).outcome()
@@ -129,7 +136,9 @@ def test_output_and_the_outcome_wait_for_the_next_stream(box):
     box.server.control(box.box, "POST", "/connect", {"timeout": 300})
     box.run("touch go")
     until(lambda: not box.call(PROCESS + "List").expect(200)["processes"])
-    box.call(PROCESS + "SendInput", process=process, input={"stdin": base64.b64encode(b"x").decode()}).expect(404)
+    box.call(PROCESS + "SendInput", process=process, input={"stdin": base64.b64encode(b"x").decode()}).expect(
+        404
+    )
     output, end = box.stream(PROCESS + "Connect", {"process": process}).outcome()
     assert (output, end["exitCode"]) == (b"unheard\n", 3)
     assert box.stream(PROCESS + "Connect", {"process": process}).error()["code"] == "not_found"
@@ -147,7 +156,11 @@ def test_a_watcher_is_polled(box):
     watcher = box.call(FILES + "CreateWatcher", path=".", recursive=True).expect(200)
     box.run("mkdir a; mkdir a/b; rmdir a/b")
     events = []
-    until(lambda: events.extend(box.call(FILES + "GetWatcherEvents", **watcher).json["events"]) or len(events) > 2)
+    until(
+        lambda: (
+            events.extend(box.call(FILES + "GetWatcherEvents", **watcher).json["events"]) or len(events) > 2
+        )
+    )
     assert [(event["type"], event["name"]) for event in events] == [
         ("EVENT_TYPE_CREATE", "a"),
         ("EVENT_TYPE_CREATE", "a/b"),

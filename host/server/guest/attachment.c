@@ -142,7 +142,8 @@ int follower_join(struct follower *follower, struct selector selector)
             return 0;
         TRY(await_readable(follower->exchange, -1, RETRY_MILLISECONDS));
     }
-    return exchange_fail(follower->exchange, 429, "another client has the process, or the sandbox has too many");
+    return exchange_fail(follower->exchange, 429,
+                         "another client has the process, or the sandbox has too many");
 }
 
 static bool all_have_seen(const struct attachment *attachment)
@@ -183,8 +184,9 @@ struct news follower_next(struct follower *follower)
     if (may_fetch && !attachment->over)
         fetch(attachment);
     if (follower->seen == attachment->events && !attachment->over)
-        return (struct news){.wait = {{follower->bell, POLLIN, 0},
-                                      {may_fetch ? glovebox_command_fd(attachment->command) : -1, POLLIN, 0}}};
+        return (struct news){
+            .wait = {{follower->bell, POLLIN, 0},
+                     {may_fetch ? glovebox_command_fd(attachment->command) : -1, POLLIN, 0}}};
     follower->seen = attachment->events;
     ring_others(follower);
     char *data = follower->streams ? copy_of(attachment->data, attachment->size) : NULL;

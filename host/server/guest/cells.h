@@ -1,5 +1,5 @@
-/* Runs one cell for a request. The handle lasts no longer than the request, so an idle sandbox costs the server
- * no descriptor. */
+/* Runs one cell for a request. The handle lasts no longer than the request, so an idle sandbox costs the
+ * server no descriptor. */
 #pragma once
 
 #include "host/server/guest/failures.h"

@@ -1,7 +1,7 @@
 #include "host/server/guest/changes.h"
 
-#include "host/server/guest/requests.h"
 #include "host/server/guest/handlers.h"
+#include "host/server/guest/requests.h"
 #include "host/server/guest/rpc.h"
 #include "host/server/guest/state.h"
 
@@ -31,7 +31,8 @@ const glovebox_entry *changes_next(glovebox_transfer *transfer, glovebox_error *
     else if (event == GLOVEBOX_TRANSFER_ENTRY && entry->change != GLOVEBOX_CHANGES_LOST)
         return entry;
     else if (event != GLOVEBOX_TRANSFER_NOTHING)
-        *error = (glovebox_error){GLOVEBOX_BUSY, 0, "changes came faster than they were taken, and some were lost"};
+        *error = (glovebox_error){GLOVEBOX_BUSY, 0,
+                                  "changes came faster than they were taken, and some were lost"};
     return NULL;
 }
 

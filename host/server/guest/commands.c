@@ -1,9 +1,9 @@
 #include "host/server/guest/commands.h"
 
 #include "base/scope.h"
-#include "host/server/guest/requests.h"
 #include "host/server/guest/handlers.h"
 #include "host/server/guest/notes.h"
+#include "host/server/guest/requests.h"
 #include "host/server/guest/rpc.h"
 
 #include <signal.h>
@@ -28,7 +28,8 @@ cJSON *commands_list(struct exchange *exchange, struct sandbox *sandbox)
 
 static bool is_process(const cJSON *row, const char *state)
 {
-    return !strcmp(text_of(row, "state"), state) && !starts_with(text_of(row, "label"), GLOVEBOX_CONTEXT_LABEL);
+    return !strcmp(text_of(row, "state"), state) &&
+           !starts_with(text_of(row, "label"), GLOVEBOX_CONTEXT_LABEL);
 }
 
 bool command_is_shown(const cJSON *row)
@@ -60,7 +61,8 @@ int command_find(struct exchange *exchange, struct sandbox *sandbox, struct sele
         return -1;
     *name = (struct command_name){0};
     const cJSON *row;
-    cJSON_ArrayForEach(row, rows) {
+    cJSON_ArrayForEach(row, rows)
+    {
         int pid = (int)count_of(row, "pid");
         if ((command_is_shown(row) || (or_ended && is_process(row, "ended"))) &&
             (selector.tag[0] ? !strcmp(tag_of(row), selector.tag) : pid == selector.pid))
@@ -95,7 +97,8 @@ int process_list(struct exchange *exchange, struct sandbox *sandbox)
     AUTO_TREE reply = cJSON_CreateObject();
     cJSON *processes = cJSON_AddArrayToObject(reply, "processes");
     const cJSON *row;
-    cJSON_ArrayForEach(row, rows) {
+    cJSON_ArrayForEach(row, rows)
+    {
         if (!command_is_shown(row))
             continue;
         cJSON *item = json_append_object(processes);

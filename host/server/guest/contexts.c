@@ -2,8 +2,8 @@
 
 #include "base/scope.h"
 #include "host/server/guest/commands.h"
-#include "host/server/guest/requests.h"
 #include "host/server/guest/handlers.h"
+#include "host/server/guest/requests.h"
 #include "host/server/guest/transfers.h"
 
 #include <inttypes.h>
@@ -84,9 +84,11 @@ static int learn_running(struct exchange *exchange, struct sandbox *sandbox, str
 {
     AUTO_TREE rows = commands_list(exchange, sandbox);
     const cJSON *row;
-    cJSON_ArrayForEach(row, rows) {
+    cJSON_ArrayForEach(row, rows)
+    {
         const char *label = text_of(row, "label");
-        const char *folder = cJSON_GetStringValue(cJSON_GetArrayItem(member_of(row, "arguments"), FOLDER_ARGUMENT));
+        const char *folder =
+            cJSON_GetStringValue(cJSON_GetArrayItem(member_of(row, "arguments"), FOLDER_ARGUMENT));
         if (starts_with(label, GLOVEBOX_CONTEXT_LABEL) && strcmp(text_of(row, "state"), "lingering") != 0)
             remember(state, label + strlen(GLOVEBOX_CONTEXT_LABEL), folder ? folder : "");
     }
@@ -101,7 +103,8 @@ int context_find(struct exchange *exchange, struct sandbox *sandbox, const char 
     if (recall(state, id, context))
         return 0;
     TRY(learn_running(exchange, sandbox, state));
-    return recall(state, id, context) ? 0 : exchange_fail(exchange, 404, "the context %.100s was not found", id);
+    return recall(state, id, context) ? 0
+                                      : exchange_fail(exchange, 404, "the context %.100s was not found", id);
 }
 
 int field_is_bash(struct exchange *exchange, const cJSON *request)
@@ -111,7 +114,8 @@ int field_is_bash(struct exchange *exchange, const cJSON *request)
     if (!language[0] || !strcasecmp(language, "python"))
         return 0;
     return strcasecmp(language, "bash") != 0
-               ? exchange_fail(exchange, 400, "the language '%.100s' is not supported, only python and bash", language)
+               ? exchange_fail(exchange, 400, "the language '%.100s' is not supported, only python and bash",
+                               language)
                : 1;
 }
 
@@ -123,15 +127,15 @@ static struct path usual_folder(struct sandbox *sandbox)
     glovebox_free(text);
     const char *folder = USER_HOME;
     const cJSON *option, *options = member_of(description, "options");
-    cJSON_ArrayForEach(option, options)
-        if (starts_with(option->valuestring, "--cwd="))
-            folder = option->valuestring + strlen("--cwd=");
+    cJSON_ArrayForEach(option, options) if (starts_with(option->valuestring, "--cwd=")) folder =
+        option->valuestring + strlen("--cwd=");
     return path_resolve(USER_HOME, folder);
 }
 
 static bool describe(cJSON *item, const char *id, const char *folder)
 {
-    return json_add_text(item, "id", id) && json_add_text(item, "language", context_is_bash(id) ? "bash" : "python") &&
+    return json_add_text(item, "id", id) &&
+           json_add_text(item, "language", context_is_bash(id) ? "bash" : "python") &&
            json_add_text(item, "cwd", folder);
 }
 
@@ -145,7 +149,8 @@ int contexts_list(struct exchange *exchange, struct sandbox *sandbox)
     bool whole = describe(json_append_object(reply), GLOVEBOX_DEFAULT_CONTEXT, usual.text);
     HOLD(&state->lock);
     LIST_FOR_EACH(known, &state->contexts, struct known, link)
-        whole &= describe(json_append_object(reply), known->id, known->folder[0] ? known->folder : usual.text);
+        whole &=
+            describe(json_append_object(reply), known->id, known->folder[0] ? known->folder : usual.text);
     return exchange_reply_json(exchange, 200, whole ? TAKE(reply) : NULL);
 }
 
@@ -214,7 +219,8 @@ int context_create(struct exchange *exchange, struct sandbox *sandbox)
         return -1;
     }
     AUTO_TREE reply = cJSON_CreateObject();
-    return exchange_reply_json(exchange, 200, describe(reply, context.id, context.folder.text) ? TAKE(reply) : NULL);
+    return exchange_reply_json(exchange, 200,
+                               describe(reply, context.id, context.folder.text) ? TAKE(reply) : NULL);
 }
 
 static int end_named(struct exchange *exchange, struct sandbox *sandbox, struct context *context)

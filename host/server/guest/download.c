@@ -1,5 +1,5 @@
-#include "host/server/guest/requests.h"
 #include "host/server/guest/handlers.h"
+#include "host/server/guest/requests.h"
 #include "host/server/guest/transfers.h"
 
 int download_file(struct exchange *exchange, struct sandbox *sandbox)

@@ -17,7 +17,8 @@ static bool add_date(cJSON *item, const glovebox_entry *entry)
     gmtime_r(&seconds, &date);
     char text[96];
     snprintf(text, sizeof text, "%04d-%02d-%02dT%02d:%02d:%02d.%09uZ", date.tm_year + 1900, date.tm_mon + 1,
-             date.tm_mday, date.tm_hour, date.tm_min, date.tm_sec, MIN(entry->modified_nanoseconds, 999999999));
+             date.tm_mday, date.tm_hour, date.tm_min, date.tm_sec,
+             MIN(entry->modified_nanoseconds, 999999999));
     return json_add_text(item, "modifiedTime", text);
 }
 

@@ -2,9 +2,9 @@
 #include "base/clock.h"
 #include "base/scope.h"
 #include "host/server/guest/contexts.h"
-#include "host/server/guest/requests.h"
 #include "host/server/guest/framing/guest_json.h"
 #include "host/server/guest/handlers.h"
+#include "host/server/guest/requests.h"
 #include "host/server/guest/state.h"
 
 #include <stdio.h>
@@ -58,7 +58,8 @@ static int send_error(struct execution *execution, const char *name, const char 
     AUTO_FREE char *line = malloc(WRAPPING_BYTES + TEXT_STREAM_ROOM(strlen(value)));
     if (!line)
         return send_bytes(execution, NULL, 0);
-    char *end = line + sprintf(line, "{\"type\":\"error\",\"name\":\"%s\",\"traceback\":\"\",\"value\":\"", name);
+    char *end =
+        line + sprintf(line, "{\"type\":\"error\",\"name\":\"%s\",\"traceback\":\"\",\"value\":\"", name);
     end += text_stream_quote(&(struct text_stream){0}, value, strlen(value), end);
     return send_bytes(execution, line, (size_t)(stpcpy(end, "\"}\n") - line));
 }
@@ -88,15 +89,15 @@ static int send_ending(struct execution *execution, const char *text)
     TRY(send_output(execution, "stdout", &execution->output, NULL, 0));
     TRY(send_output(execution, "stderr", &execution->errors, NULL, 0));
     const cJSON *notice, *notices = member_of(ending, "notices");
-    cJSON_ArrayForEach(notice, notices)
-        TRY(send_notice(execution, "", notice->valuestring));
+    cJSON_ArrayForEach(notice, notices) TRY(send_notice(execution, "", notice->valuestring));
     if (member_of(ending, "earlier_loss"))
         TRY(send_notice(execution, "the context started afresh: ", text_of(ending, "earlier_loss")));
     if (!strcmp(text_of(ending, "status"), "timeout"))
         TRY(send_error(execution, "TimeoutError", text_of(ending, "message")));
     char lines[128] = "";
     uint64_t count = count_of(ending, "execution_count");
-    int used = count ? sprintf(lines, "{\"type\":\"number_of_executions\",\"execution_count\":%lu}\n", count) : 0;
+    int used =
+        count ? sprintf(lines, "{\"type\":\"number_of_executions\",\"execution_count\":%lu}\n", count) : 0;
     stpcpy(lines + used, "{\"type\":\"end_of_execution\"}\n");
     return send_text(execution, lines);
 }

@@ -1,8 +1,8 @@
 /* The calls of filesystem.Filesystem that concern one entry. */
 #include "base/scope.h"
 #include "host/server/guest/entries.h"
-#include "host/server/guest/requests.h"
 #include "host/server/guest/handlers.h"
+#include "host/server/guest/requests.h"
 #include "host/server/guest/rpc.h"
 #include "host/server/guest/transfers.h"
 
@@ -60,7 +60,8 @@ int filesystem_move(struct exchange *exchange, struct sandbox *sandbox)
     struct path source, destination;
     TRY(field_path(exchange, request, "source", &source));
     TRY(field_path(exchange, request, "destination", &destination));
-    glovebox_file_request move = {.operation = GLOVEBOX_RENAME, .path = source.text, .new_path = destination.text};
+    glovebox_file_request move = {
+        .operation = GLOVEBOX_RENAME, .path = source.text, .new_path = destination.text};
     TRY(transfer_call(exchange, sandbox, &move));
     return reply_entry(exchange, sandbox, destination.text);
 }
@@ -70,7 +71,8 @@ int filesystem_remove(struct exchange *exchange, struct sandbox *sandbox)
 {
     struct path path;
     TRY(read_path(exchange, sandbox, &path));
-    glovebox_file_request request = {.operation = GLOVEBOX_REMOVE, .flags = GLOVEBOX_RECURSIVE, .path = path.text};
+    glovebox_file_request request = {
+        .operation = GLOVEBOX_REMOVE, .flags = GLOVEBOX_RECURSIVE, .path = path.text};
     glovebox_error error;
     if (glovebox_files_call(sandbox_id(sandbox), &request, NULL, NULL, &error) < 0 && error.number != ENOENT)
         return fail_in(exchange, sandbox, &error);

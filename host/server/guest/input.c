@@ -3,9 +3,9 @@
 
 #include "base/scope.h"
 #include "host/server/guest/attachment.h"
-#include "host/server/guest/requests.h"
 #include "host/server/guest/handlers.h"
 #include "host/server/guest/notes.h"
+#include "host/server/guest/requests.h"
 #include "host/server/guest/rpc.h"
 #include "host/text/base64.h"
 
@@ -54,8 +54,8 @@ static int deliver(struct follower *follower, const char *data, size_t size)
         done += done < size ? write_some(follower, data + done, size - done) : 0;
         if (done == size && follower_input_is_settled(follower))
             return rpc_reply_empty(follower->exchange);
-        enum wait_result result =
-            exchange_poll(follower->exchange, news.wait, COUNT_OF(news.wait), news.event ? 0 : RECHECK_MILLISECONDS);
+        enum wait_result result = exchange_poll(follower->exchange, news.wait, COUNT_OF(news.wait),
+                                                news.event ? 0 : RECHECK_MILLISECONDS);
         if (result >= WAIT_HUNG_UP)
             return result == WAIT_STOPPING ? fail_for(follower->exchange, server_stopping) : -1;
     }
@@ -82,7 +82,8 @@ int process_send_input(struct exchange *exchange, struct sandbox *sandbox)
     AUTO_FOLLOWER follower = {.exchange = exchange, .sandbox = sandbox, .state = state};
     TRY(join(&follower, request, is_typed));
     if (notes_input_is_closed(state, follower.name.id))
-        return exchange_fail(exchange, 400, "the standard input of %d is closed; start a command with stdin: true",
+        return exchange_fail(exchange, 400,
+                             "the standard input of %d is closed; start a command with stdin: true",
                              follower.name.pid);
     return deliver(&follower, data, (size_t)size);
 }

@@ -1,8 +1,8 @@
 /* ListDir. Entries are sorted and sent a batch at a time, so that no tree is too large for the server. */
 #include "base/scope.h"
 #include "host/server/guest/entries.h"
-#include "host/server/guest/requests.h"
 #include "host/server/guest/handlers.h"
+#include "host/server/guest/requests.h"
 #include "host/server/guest/rpc.h"
 #include "host/server/guest/transfers.h"
 

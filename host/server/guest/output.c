@@ -1,9 +1,9 @@
 #include "host/server/guest/output.h"
 
 #include "base/scope.h"
-#include "host/server/guest/requests.h"
 #include "host/server/guest/handlers.h"
 #include "host/server/guest/notes.h"
+#include "host/server/guest/requests.h"
 #include "host/text/base64.h"
 
 #include <stdio.h>

@@ -34,12 +34,14 @@ long field_count(struct exchange *exchange, const cJSON *object, const char *key
     return exchange_fail(exchange, 400, "%s must be a whole number from %u to %u", key, least, most);
 }
 
-int field_variables(struct exchange *exchange, const cJSON *object, const char *key, struct strings *variables)
+int field_variables(struct exchange *exchange, const cJSON *object, const char *key,
+                    struct strings *variables)
 {
     const cJSON *all = member_of(object, key), *item;
     if (all && !cJSON_IsObject(all))
         return exchange_fail(exchange, 400, "%s must be an object", key);
-    cJSON_ArrayForEach(item, all) {
+    cJSON_ArrayForEach(item, all)
+    {
         if (!cJSON_IsString(item) || !item->string[0] || strchr(item->string, '='))
             return exchange_fail(exchange, 400, "in %s, '%.100s' needs a name without = and a string", key,
                                  item->string);

@@ -75,8 +75,9 @@ static int check_type(struct exchange *exchange, const char *type)
     const char *encoding = exchange_header(exchange, "Content-Encoding");
     if (encoding && strcasecmp(encoding, "identity") != 0)
         return exchange_fail(exchange, 415, "a compressed call is not supported");
-    return has_content_type(exchange, type) ? 0
-                                            : exchange_fail(exchange, 415, "the Content-Type must be %s", type);
+    return has_content_type(exchange, type)
+               ? 0
+               : exchange_fail(exchange, 415, "the Content-Type must be %s", type);
 }
 
 const cJSON *rpc_read(struct exchange *exchange, struct sandbox *sandbox, size_t most)

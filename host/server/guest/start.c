@@ -1,10 +1,10 @@
 /* process.Process/Start. A request reaches only the options named here, and each is about the guest. */
 #include "base/scope.h"
-#include "host/server/guest/requests.h"
 #include "host/server/guest/handlers.h"
 #include "host/server/guest/input.h"
 #include "host/server/guest/notes.h"
 #include "host/server/guest/output.h"
+#include "host/server/guest/requests.h"
 #include "host/server/guest/transfers.h"
 
 #include <stdio.h>
@@ -45,8 +45,7 @@ static int read_arguments(struct order *order, const cJSON *config)
     if (!**next)
         return exchange_fail(order->exchange, 400, "process.cmd is needed");
     bool all_texts = !list || cJSON_IsArray(list);
-    cJSON_ArrayForEach(item, list)
-        all_texts &= (*++next = cJSON_GetStringValue(item)) != NULL;
+    cJSON_ArrayForEach(item, list) all_texts &= (*++next = cJSON_GetStringValue(item)) != NULL;
     return all_texts ? 0 : exchange_fail(order->exchange, 400, "args must be an array of strings");
 }
 
@@ -125,7 +124,8 @@ static int launch(struct order *order, struct follower *follower)
 static int start(struct follower *follower, const struct rpc_stream *stream)
 {
     CLEANUP(order_free)
-    struct order order = {.exchange = follower->exchange, .options = glovebox_options_new(), .config = cJSON_CreateObject()};
+    struct order order = {
+        .exchange = follower->exchange, .options = glovebox_options_new(), .config = cJSON_CreateObject()};
     if (!order.options || !order.config)
         return fail_for(order.exchange, server_out_of_memory);
     TRY(set(&order, "sandbox", sandbox_id(follower->sandbox)));

@@ -56,5 +56,6 @@ long mode_at(struct exchange *exchange, struct sandbox *sandbox, const char *pat
 int check_working_folder(struct exchange *exchange, struct sandbox *sandbox, const char *path)
 {
     long mode = TRY(mode_at(exchange, sandbox, path));
-    return S_ISDIR(mode) ? 0 : exchange_fail(exchange, 400, "cwd %.400s does not exist, or is no folder", path);
+    return S_ISDIR(mode) ? 0
+                         : exchange_fail(exchange, 400, "cwd %.400s does not exist, or is no folder", path);
 }

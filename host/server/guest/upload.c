@@ -1,8 +1,8 @@
 /* POST /files. The body goes into the sandbox as it comes, and each file takes its name once it is whole. */
-#include "host/server/guest/requests.h"
 #include "host/server/guest/framing/multipart.h"
 #include "host/server/guest/gzip.h"
 #include "host/server/guest/handlers.h"
+#include "host/server/guest/requests.h"
 #include "host/server/guest/transfers.h"
 #include "host/text/units.h"
 
@@ -40,9 +40,10 @@ static int begin_file(struct upload *upload, const char *path)
     TRY(guest_path(upload->exchange, "a path or a file name", path, &upload->path));
     upload->name_bytes += strlen(upload->path.text);
     if (++upload->count > FILES_MAX || upload->name_bytes > NAMES_MAX)
-        return exchange_fail(upload->exchange, 413,
-                             "an upload has at most %d files and 512K of paths; those before %.400s are written",
-                             FILES_MAX, upload->path.text);
+        return exchange_fail(
+            upload->exchange, 413,
+            "an upload has at most %d files and 512K of paths; those before %.400s are written", FILES_MAX,
+            upload->path.text);
     glovebox_file_request request = {.operation = GLOVEBOX_WRITE, .path = upload->path.text};
     upload->transfer = transfer_begin(upload->exchange, upload->sandbox, &request);
     return upload->transfer ? 0 : -1;
@@ -105,7 +106,8 @@ static int refuse_form(const struct upload *upload)
 /* What frames the files is bounded, as the files are. */
 static bool has_too_much_framing(const struct upload *upload, uint64_t bytes)
 {
-    return bytes > upload->file_bytes + upload->file_bytes / 64 + BODY_MAX + upload->count * MULTIPART_HEADERS_MAX;
+    return bytes >
+           upload->file_bytes + upload->file_bytes / 64 + BODY_MAX + upload->count * MULTIPART_HEADERS_MAX;
 }
 
 static int take_plain(void *state, const char *data, size_t size)

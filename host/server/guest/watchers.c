@@ -1,8 +1,8 @@
 /* Watches that the client polls. */
 #include "base/scope.h"
 #include "host/server/guest/changes.h"
-#include "host/server/guest/requests.h"
 #include "host/server/guest/handlers.h"
+#include "host/server/guest/requests.h"
 #include "host/server/guest/rpc.h"
 #include "host/server/guest/state.h"
 

@@ -20,5 +20,6 @@ const char *envelope_check(const char *body, size_t size)
     memcpy(&length, body + 1, sizeof length);
     if (be32toh(length) > size - ENVELOPE_HEAD_BYTES)
         return "the message is shorter than its envelope says";
-    return be32toh(length) < size - ENVELOPE_HEAD_BYTES ? "more follows the one message that the call takes" : NULL;
+    return be32toh(length) < size - ENVELOPE_HEAD_BYTES ? "more follows the one message that the call takes"
+                                                        : NULL;
 }

@@ -10,7 +10,8 @@ static bool stop(struct multipart *reader, const char *fault)
     return false;
 }
 
-/* Finds `; name=value` or `; name="value"` in a header's value. A backslash is itself, as browsers send it. */
+/* Finds `; name=value` or `; name="value"` in a header's value. A backslash is itself, as browsers send it.
+ */
 static const char *find_parameter(const char *header, const char *name, size_t *size)
 {
     for (const char *at = strchr(header, ';'); at; at = strchr(at, ';')) {
@@ -117,7 +118,8 @@ static size_t take_contents(struct multipart *reader, const char *data, size_t s
             return size;
     }
     size_t used = before;
-    for (; used < size && reader->matched < length && data[used] == reader->delimiter[reader->matched]; used++)
+    for (; used < size && reader->matched < length && data[used] == reader->delimiter[reader->matched];
+         used++)
         reader->matched++;
     if (reader->matched == length) {
         bool goes_on = reader->phase == MULTIPART_PREAMBLE || reader->sink->end(reader->state);
