@@ -97,7 +97,7 @@ struct job_info {
     uint64_t id;                /* from 1, and never used again in the sandbox */
     int32_t pid;                /* of the command, or 0 if it has not started */
     uint32_t state;             /* enum job_state */
-    uint32_t flags;             /* enum job_flag bits */
+    uint32_t flags;             /* enum job_flag bits, with JOB_NO_INPUT once its input has ended */
     uint32_t attached, adopted; /* whether a client has it, and whether a standby runs it */
     uint32_t processes;
     nanoseconds age, cpu;

@@ -193,6 +193,11 @@ int glovebox_context_open(const char *sandbox, const char *name, const char *fol
     return result;
 }
 
+size_t glovebox_context_memory(const glovebox_context *context)
+{
+    return context->frames.message_capacity;
+}
+
 int glovebox_context_fd(const glovebox_context *context)
 {
     return context->poller;

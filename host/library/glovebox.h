@@ -392,6 +392,10 @@ int glovebox_context_fd(const glovebox_context *context);
 /* The next enum glovebox_cell_event. It waits as glovebox_command_next does. */
 int glovebox_context_next(glovebox_context *context, int milliseconds, const void **data, size_t *size);
 
+/* The memory that the handle has taken for events that come in pieces, for a caller that bounds the sum over
+ * many handles. glovebox_context_release gives it back. */
+size_t glovebox_context_memory(const glovebox_context *context);
+
 /* One line: {"answer": CALL, "value": ANY} or {"answer": CALL, "error": {"name": TEXT, "value": TEXT}}. */
 int glovebox_context_answer(glovebox_context *context, const char *json, glovebox_error *error);
 

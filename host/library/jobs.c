@@ -63,6 +63,7 @@ static int add_job(cJSON *array, const struct control_message *message, struct p
                  json_add_text(item, "state", states[job.state]) &&
                  cJSON_AddBoolToObject(item, "kept", (job.flags & JOB_KEPT) != 0) &&
                  cJSON_AddBoolToObject(item, "pty", (job.flags & JOB_PTY) != 0) &&
+                 cJSON_AddBoolToObject(item, "input_closed", (job.flags & JOB_NO_INPUT) != 0) &&
                  cJSON_AddBoolToObject(item, "attached", job.attached != 0) &&
                  json_add_count(item, "processes", job.processes) &&
                  json_add_count(item, "wall_ms", (uint64_t)(job.age / MILLISECOND)) &&

@@ -32,6 +32,8 @@ static int send_info(struct visit *visit, const struct job *job)
                             .age = monotonic_now() - job->started,
                             .cpu = job->allowance.guest + job->allowance.sentry,
                             .dropped = job->streams ? streams_dropped(job->streams) : 0};
+    if (job->streams && streams_input_ended(job->streams))
+        info.flags |= JOB_NO_INPUT;
     LIST_FOR_EACH(process, &job->processes, struct process, job_link)
         info.processes++;
     memcpy(info.label, job->label, sizeof info.label);

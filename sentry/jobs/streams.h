@@ -42,3 +42,5 @@ struct terminal *streams_terminal(const struct standard_streams *all);
 /* The bytes lost while no client was attached, and the input records taken from the last one that was. */
 uint64_t streams_dropped(const struct standard_streams *all);
 uint64_t streams_inputs_taken(const struct standard_streams *all);
+
+bool streams_input_ended(const struct standard_streams *all);

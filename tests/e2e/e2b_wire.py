@@ -10,6 +10,7 @@ from serving import INTERPRETER_PORT, guest_headers
 PLAIN, STREAM = {"Content-Type": "application/json"}, {"Content-Type": "application/connect+json"}
 BYTES = {"Content-Type": "application/octet-stream"}
 FILES, PROCESS = "/filesystem.Filesystem/", "/process.Process/"
+FIND_WIRE = "import gc, time; wire = next(o for o in gc.get_objects() if type(o).__name__ == 'Wire')"
 
 
 def envelope(message, flags=0):

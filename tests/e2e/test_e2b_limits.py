@@ -1,12 +1,13 @@
 """No request to a sandbox gets past the operator's limits, or makes the server grow."""
 
 import gzip
+import json
 import re
 from pathlib import Path
 
 import psutil
 import pytest
-from e2b_wire import BYTES, FILES, PROCESS, Box, until
+from e2b_wire import BYTES, FILES, FIND_WIRE, PROCESS, Box, until
 
 
 def peak_bytes(server):
@@ -37,10 +38,9 @@ def test_output_and_files_stop_at_the_operators_limits(serve):
     box.request("POST", "/files?path=most", most, BYTES).expect(200)
     for body, headers in [
         (most + b"x", {}),
-        ([most, b"x"], {}),
+        (iter([most, b"x"]), {}),
         (gzip.compress(most * 999), {"Content-Encoding": "gzip"}),
     ]:
-        body = iter(body) if isinstance(body, list) else body
         box.request("POST", "/files?path=most", body, {**BYTES, **headers}).expect(413, "--max-files")
     assert box.request("GET", "/files?path=most").body == most
     box.run("echo >> most")
@@ -102,7 +102,6 @@ def test_input_that_is_never_read_does_not_keep_the_server_from_stopping(serve):
     assert box.server.stop() == 0
 
 
-@pytest.mark.heavy
 def test_a_cell_that_ignores_its_clients_hanging_up_is_killed(serve):
     box = Box(serve())
     code = "import signal, time; signal.signal(2, signal.SIG_IGN); print(flush=True); time.sleep(100)"
@@ -112,3 +111,21 @@ def test_a_cell_that_ignores_its_clients_hanging_up_is_killed(serve):
     response.close()
     connection.close()
     assert box.execute("'time' in dir()")[0]["text"] == "False"
+
+
+@pytest.mark.heavy
+def test_unfinished_results_share_a_bounded_room(serve):
+    server = serve()
+    box, names, held = Box(server), [], []
+    code = f"{FIND_WIRE}\nfor _ in range(15000): wire.write(b'+', b'x' * 4000)\nprint(flush=True); time.sleep(100)"
+    for _ in range(12):
+        context = box.interpreter("POST", "/contexts", {}).expect(200)["id"]
+        held.append(box.open("POST", "/execute", {"code": code, "context_id": context}, {"E2b-Sandbox-Port": "49999"}))
+        held.append(held[-1].getresponse())
+        line = json.loads(held[-1].readline())
+        names.append(line.get("name") or line.get("type") or line["code"])
+    assert (set(names[:4]), names[-1] in ("ServerBusy", 429)) == ({"stdout"}, True), names
+    assert peak_bytes(server) < 600 << 20
+    assert box.execute("1 + 1")[0]["text"] == "2"
+    for each in held:
+        each.close()

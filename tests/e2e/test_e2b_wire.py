@@ -5,7 +5,7 @@ import gzip
 import struct
 
 import pytest
-from e2b_wire import BYTES, FILES, PLAIN, PROCESS, STREAM, Box, envelope, until
+from e2b_wire import BYTES, FILES, FIND_WIRE, PLAIN, PROCESS, STREAM, Box, envelope, until
 
 FORM = {"Content-Type": "multipart/form-data; boundary=edge"}
 START = {"process": {"cmd": "touch", "args": ["started"]}}
@@ -173,6 +173,10 @@ def test_a_watcher_is_polled(box):
 
 
 def test_a_forged_result_cannot_make_a_reply_malformed(box):
-    forge = "import json.encoder as e; e.JSONEncoder.encode = lambda s, o, f=e.JSONEncoder.encode: "
-    forge += "f(s, o).replace('4242', '042')\nclass A:\n def _repr_json_(self): return [4242]\nA()"
-    assert [line["name"] for line in box.execute(forge)] == ["MalformedMessage"]
+    for kind, message in [
+        (b"R", b'{"is_main_result": true, "json": 01}'),
+        (b"X", b'{"name": "\\uZZZZ", "value": "", "traceback": ""}'),
+        (b"C", b'{"call": 1, "name": "f", "args": [], "kwargs": {}}'),
+    ]:
+        lines = box.execute(f"{FIND_WIRE}; wire.write({kind!r}, {message!r}); time.sleep(60)")
+        assert [line["name"] for line in lines] == ["MalformedMessage"]

@@ -14,13 +14,12 @@ enum { STREAMS_MAX = 16, RETRY_MILLISECONDS = 5, LINGER_MILLISECONDS = 100 };
 #define ATTACH_PATIENCE (2 * SECOND)
 
 struct attachment {
-    /* Under the state's lock. While it has users, the rest is theirs. */
-    struct list link;
+    struct list link; /* under the state's lock, as `users` is */
     size_t users;
-    struct command_name name;
+    struct command_name name; /* only `input_closed` changes, and that under `lock` */
     atomic_bool over; /* nobody else may join */
 
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* for the rest */
     glovebox_command *command;
     struct list followers;
     uint64_t events;
@@ -68,12 +67,11 @@ static int enrol(struct follower *follower)
     return 0;
 }
 
-int follower_adopt(struct follower *follower, glovebox_command *command, bool has_pty)
+int follower_adopt(struct follower *follower, glovebox_command *command, struct command_name name)
 {
     struct attachment *attachment = follower->attachment = calloc(1, sizeof *attachment);
     if (attachment)
-        attachment->name =
-            (struct command_name){glovebox_command_id(command), glovebox_command_pid(command), has_pty};
+        attachment->name = name;
     if (!attachment || enrol(follower) < 0) {
         glovebox_command_free(command);
         free(TAKE(follower->attachment));
@@ -127,7 +125,7 @@ static int attach(struct follower *follower, struct command_name name)
     if (result < 0)
         return fail_in(follower->exchange, follower->sandbox, &error);
     glovebox_command_next(command, 0, NULL, NULL);
-    return follower_adopt(follower, command, name.has_pty) ?: 1;
+    return follower_adopt(follower, command, name) ?: 1;
 }
 
 /* The sandbox gives a command to one client at a time, which settles a race between two requests. */
@@ -208,25 +206,40 @@ void follower_unlock(struct handle_lock *lock)
     lock_release(&lock->mutex);
 }
 
+void follower_close_input(struct follower *follower)
+{
+    AUTO_HANDLE handle = follower_lock(follower);
+    if (!follower->attachment->name.input_closed)
+        glovebox_command_close_input(handle.command);
+    follower->attachment->name.input_closed = true;
+}
+
 bool follower_input_is_settled(struct follower *follower)
 {
     AUTO_HANDLE handle = follower_lock(follower);
     return !glovebox_command_holds_input(handle.command) || count_streams(follower->attachment);
 }
 
-/* The last follower stays for input that the command has not taken yet, unless it `must` go. */
+static bool another_will_stay(const struct follower *follower)
+{
+    LIST_FOR_EACH(other, &follower->attachment->followers, struct follower, link)
+        if (other != follower && (other->streams || other->lingers))
+            return true;
+    return false;
+}
+
 static bool try_to_leave(struct follower *follower, bool must)
 {
     struct attachment *attachment = follower->attachment;
     HOLD(&attachment->lock);
     follower->streams = false;
-    bool is_last = attachment->followers.next == attachment->followers.previous;
-    if (is_last && !must && glovebox_command_holds_input(attachment->command))
+    follower->lingers = true;
+    if (!must && glovebox_command_holds_input(attachment->command) && !another_will_stay(follower))
         return false;
     ring_others(follower);
     list_remove(&follower->link);
     close(follower->bell);
-    if (is_last) {
+    if (list_empty(&attachment->followers)) {
         attachment->over = true;
         glovebox_command_free(TAKE(attachment->command));
     }

@@ -17,18 +17,20 @@ struct follower {
     bool streams; /* it stays to the command's end */
 
     struct attachment *attachment;
-    struct command_name name;
+    struct command_name name; /* as it was on joining */
+    bool lingers;             /* its request is over */
     struct list link;
     uint64_t seen; /* events */
     int bell;
 };
 
+/* If input still waits for the command to read it, and no stream is left, this stays until it has. */
 void follower_leave(struct follower *follower);
 #define AUTO_FOLLOWER CLEANUP(follower_leave) struct follower
 
 /* Each takes a follower with its first four members set, and gives -1 after an error. The first takes over a
  * command that has given GLOVEBOX_STARTED. */
-int follower_adopt(struct follower *follower, glovebox_command *command, bool has_pty);
+int follower_adopt(struct follower *follower, glovebox_command *command, struct command_name name);
 int follower_join(struct follower *follower, struct selector selector);
 
 struct news {
@@ -51,6 +53,8 @@ struct handle_lock {
 struct handle_lock follower_lock(struct follower *follower);
 void follower_unlock(struct handle_lock *lock);
 #define AUTO_HANDLE CLEANUP(follower_unlock) struct handle_lock
+
+void follower_close_input(struct follower *follower);
 
 /* Whether all input so far has reached the sandbox, or has a stream to see it there. */
 bool follower_input_is_settled(struct follower *follower);

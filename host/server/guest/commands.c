@@ -66,7 +66,7 @@ int command_find(struct exchange *exchange, struct sandbox *sandbox, struct sele
         int pid = (int)count_of(row, "pid");
         if ((command_is_shown(row) || (or_ended && is_process(row, "ended"))) &&
             (selector.tag[0] ? !strcmp(tag_of(row), selector.tag) : pid == selector.pid))
-            *name = (struct command_name){count_of(row, "id"), pid, cJSON_IsTrue(member_of(row, "pty"))};
+            *name = (struct command_name){count_of(row, "id"), pid, cJSON_IsTrue(member_of(row, "pty")), cJSON_IsTrue(member_of(row, "input_closed"))};
     }
     if (name->id)
         return 0;
@@ -133,7 +133,7 @@ int process_signal(struct exchange *exchange, struct sandbox *sandbox)
     TRY(command_find(exchange, sandbox, selector, false, &name));
     glovebox_error error;
     int result = glovebox_sandbox_signal(sandbox_id(sandbox), name.id, signal, &error);
-    if (result == GLOVEBOX_NOT_FOUND && sandbox_is_running(sandbox))
+    if (result == GLOVEBOX_NOT_FOUND && !sandbox_has_gone(sandbox))
         return exchange_fail(exchange, 404, "the process %d has ended", name.pid);
     return result < 0 ? fail_in(exchange, sandbox, &error) : rpc_reply_empty(exchange);
 }

@@ -9,7 +9,7 @@
 struct command_name {
     uint64_t id;
     int pid;
-    bool has_pty;
+    bool has_pty, input_closed;
 };
 
 /* What glovebox_sandbox_commands gives, for the caller to delete. NULL after an error. */

@@ -59,7 +59,7 @@ static int send_error(struct execution *execution, const char *name, const char 
     if (!line)
         return send_bytes(execution, NULL, 0);
     char *end =
-        line + sprintf(line, "{\"type\":\"error\",\"name\":\"%s\",\"traceback\":\"\",\"value\":\"", name);
+        line + sprintf(line, "{\"type\":\"error\",\"name\":\"%.32s\",\"traceback\":\"\",\"value\":\"", name);
     end += text_stream_quote(&(struct text_stream){0}, value, strlen(value), end);
     return send_bytes(execution, line, (size_t)(stpcpy(end, "\"}\n") - line));
 }
@@ -74,6 +74,18 @@ static int send_object(struct execution *execution, const char *opening, const c
     TRY(send_text(execution, opening));
     TRY(send_bytes(execution, object + 1, size - 1));
     return send_text(execution, "\n");
+}
+
+/* The guest's errors are in ASCII. The library's may quote the guest, and so be any bytes. */
+static int send_cell_error(struct execution *execution, const char *object, size_t size)
+{
+    size_t plain = 0;
+    while (plain < size && (uint8_t)object[plain] <= '~')
+        plain++;
+    if (plain == size)
+        return send_object(execution, "{\"type\":\"error\",", object, size);
+    AUTO_TREE error = cJSON_Parse(object);
+    return send_error(execution, text_of(error, "name"), text_of(error, "value"));
 }
 
 static int send_notice(struct execution *execution, const char *opening, const char *notice)
@@ -120,7 +132,7 @@ static int hear(struct cell_listener *listener, int event, const char *data, siz
     case GLOVEBOX_CELL_RESULT:
         return send_object(execution, "{\"type\":\"result\",", data, size);
     case GLOVEBOX_CELL_ERROR:
-        return send_object(execution, "{\"type\":\"error\",", data, size);
+        return send_cell_error(execution, data, size);
     case GLOVEBOX_CELL_ENDED:
         return send_ending(execution, data);
     default:
@@ -138,7 +150,7 @@ static int run(struct exchange *exchange, struct sandbox *sandbox, const struct 
         return 0;
     const struct failure *failure = &execution.listener.failure;
     if (failure->status && execution.last_sent)
-        send_error(&execution, "SandboxUnavailable", failure->message);
+        send_error(&execution, failure->status == 429 ? "ServerBusy" : "SandboxUnavailable", failure->message);
     return failure->status ? fail_for(exchange, *failure) : -1;
 }
 

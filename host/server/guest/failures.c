@@ -1,5 +1,8 @@
 #include "host/server/guest/failures.h"
 
+#include "host/server/lock.h"
+#include "host/server/registry.h"
+
 #include <stdio.h>
 
 const struct failure server_stopping = {503, "the server is stopping"};
@@ -40,6 +43,12 @@ static int status_of(const glovebox_error *error)
     return index < COUNT_OF(by_code) && by_code[index] ? by_code[index] : 500;
 }
 
+bool sandbox_has_gone(struct sandbox *sandbox)
+{
+    HOLD(&sandbox->turn);
+    return !sandbox_is_running(sandbox);
+}
+
 struct failure failure_of_absence(struct sandbox *sandbox)
 {
     struct failure failure = {.status = 502};
@@ -51,7 +60,7 @@ struct failure failure_of_absence(struct sandbox *sandbox)
 struct failure failure_of(struct sandbox *sandbox, const glovebox_error *error)
 {
     struct failure failure = {.status = status_of(error)};
-    if (failure.status == 502 || (failure.status == 404 && !error->number) || !sandbox_is_running(sandbox))
+    if (failure.status == 502 || (failure.status == 404 && !error->number) || sandbox_has_gone(sandbox))
         return failure_of_absence(sandbox);
     snprintf(failure.message, sizeof failure.message, "%s", error->message);
     return failure;

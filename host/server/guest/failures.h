@@ -10,6 +10,9 @@ struct failure {
     char message[sizeof((glovebox_error *)0)->message + 128];
 };
 
+/* For explaining a failure. A removal shows in the sandbox first, so this waits for one that is under way. */
+bool sandbox_has_gone(struct sandbox *sandbox);
+
 struct failure failure_of(struct sandbox *sandbox, const glovebox_error *error);
 struct failure failure_of_absence(struct sandbox *sandbox);
 extern const struct failure server_stopping, server_out_of_memory;

@@ -4,7 +4,6 @@
 #include "base/scope.h"
 #include "host/server/guest/attachment.h"
 #include "host/server/guest/handlers.h"
-#include "host/server/guest/notes.h"
 #include "host/server/guest/requests.h"
 #include "host/server/guest/rpc.h"
 #include "host/text/base64.h"
@@ -81,17 +80,11 @@ int process_send_input(struct exchange *exchange, struct sandbox *sandbox)
     AUTO_LONG_CALL state = long_call_begin(exchange, sandbox);
     AUTO_FOLLOWER follower = {.exchange = exchange, .sandbox = sandbox, .state = state};
     TRY(join(&follower, request, is_typed));
-    if (notes_input_is_closed(state, follower.name.id))
+    if (follower.name.input_closed)
         return exchange_fail(exchange, 400,
                              "the standard input of %d is closed; start a command with stdin: true",
                              follower.name.pid);
     return deliver(&follower, data, (size_t)size);
-}
-
-static void close_input(struct follower *follower)
-{
-    AUTO_HANDLE handle = follower_lock(follower);
-    glovebox_command_close_input(handle.command);
 }
 
 int process_close_input(struct exchange *exchange, struct sandbox *sandbox)
@@ -100,10 +93,7 @@ int process_close_input(struct exchange *exchange, struct sandbox *sandbox)
     AUTO_LONG_CALL state = request ? long_call_begin(exchange, sandbox) : NULL;
     AUTO_FOLLOWER follower = {.exchange = exchange, .sandbox = sandbox, .state = state};
     TRY(join(&follower, request, false));
-    if (notes_input_is_closed(state, follower.name.id))
-        return rpc_reply_empty(exchange);
-    notes_close_input(state, follower.name.id);
-    close_input(&follower);
+    follower_close_input(&follower);
     return deliver(&follower, NULL, 0);
 }
 

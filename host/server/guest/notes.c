@@ -10,8 +10,7 @@ enum { NOTES_MAX = 256, CONFIG_BYTES_MAX = 4096 };
 struct note {
     struct list link;
     uint64_t command;
-    bool input_closed;
-    char config[]; /* JSON, or empty */
+    char config[]; /* JSON */
 };
 
 static void note_free(struct note *note)
@@ -35,27 +34,20 @@ static struct note *find(struct guest_state *state, uint64_t command)
     return NULL;
 }
 
-static struct note *insert(struct guest_state *state, uint64_t command, const char *config)
-{
-    size_t count = 0, size = strlen(config) + 1;
-    LIST_FOR_EACH(old, &state->notes, struct note, link)
-        if (++count >= NOTES_MAX)
-            note_free(old);
-    struct note *note = malloc(sizeof *note + size);
-    if (!note)
-        return NULL;
-    *note = (struct note){.command = command};
-    memcpy(note->config, config, size);
-    list_prepend(&state->notes, &note->link);
-    return note;
-}
-
 void notes_add(struct guest_state *state, uint64_t command, const cJSON *config)
 {
     AUTO_FREE char *text = cJSON_PrintUnformatted(config);
+    size_t count = 0, size = text ? strlen(text) + 1 : SIZE_MAX;
+    struct note *note = size <= CONFIG_BYTES_MAX ? calloc(1, sizeof *note + size) : NULL;
+    if (!note)
+        return;
+    note->command = command;
+    memcpy(note->config, text, size);
     HOLD(&state->lock);
-    if (text && strlen(text) < CONFIG_BYTES_MAX && !find(state, command))
-        insert(state, command, text);
+    LIST_FOR_EACH(old, &state->notes, struct note, link)
+        if (++count >= NOTES_MAX)
+            note_free(old);
+    list_prepend(&state->notes, &note->link);
 }
 
 void notes_forget(struct guest_state *state, uint64_t command)
@@ -68,20 +60,5 @@ cJSON *notes_config(struct guest_state *state, uint64_t command)
 {
     HOLD(&state->lock);
     const struct note *note = find(state, command);
-    return note && note->config[0] ? cJSON_Parse(note->config) : NULL;
-}
-
-void notes_close_input(struct guest_state *state, uint64_t command)
-{
-    HOLD(&state->lock);
-    struct note *note = find(state, command) ?: insert(state, command, "");
-    if (note)
-        note->input_closed = true;
-}
-
-bool notes_input_is_closed(struct guest_state *state, uint64_t command)
-{
-    HOLD(&state->lock);
-    const struct note *note = find(state, command);
-    return note && note->input_closed;
+    return note ? cJSON_Parse(note->config) : NULL;
 }

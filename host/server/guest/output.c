@@ -26,7 +26,7 @@ static int send_end(struct rpc_stream *stream, const struct follower *follower)
     const glovebox_command *command = follower_outcome(follower);
     AUTO_TREE report = cJSON_Parse(glovebox_command_report(command));
     const char *how = text_of(report, "status");
-    if (!strcmp(how, "error") && !sandbox_is_running(follower->sandbox))
+    if (!strcmp(how, "error") && sandbox_has_gone(follower->sandbox))
         return rpc_fail(stream, failure_of_absence(follower->sandbox));
     int code = glovebox_command_exit_status(command);
     char status[32];

@@ -113,12 +113,12 @@ static int launch(struct order *order, struct follower *follower)
         return fail_in(order->exchange, follower->sandbox, &error);
     /* A kept command has started by now, so this is GLOVEBOX_STARTED. */
     glovebox_command_next(command, 0, NULL, NULL);
-    notes_add(follower->state, glovebox_command_id(command), order->config);
-    if (!order->has_pty && !order->has_input) {
+    struct command_name name = {glovebox_command_id(command), glovebox_command_pid(command), order->has_pty,
+                                .input_closed = !order->has_pty && !order->has_input};
+    notes_add(follower->state, name.id, order->config);
+    if (name.input_closed)
         glovebox_command_close_input(command);
-        notes_close_input(follower->state, glovebox_command_id(command));
-    }
-    return follower_adopt(follower, command, order->has_pty);
+    return follower_adopt(follower, command, name);
 }
 
 static int start(struct follower *follower, const struct rpc_stream *stream)

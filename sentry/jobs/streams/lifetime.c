@@ -116,6 +116,11 @@ uint64_t streams_dropped(const struct standard_streams *all)
     return all->dropped;
 }
 
+bool streams_input_ended(const struct standard_streams *all)
+{
+    return all->input_ended;
+}
+
 uint64_t streams_inputs_taken(const struct standard_streams *all)
 {
     return all->inputs_taken;

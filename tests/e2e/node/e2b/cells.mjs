@@ -112,7 +112,7 @@ export const a_sandbox_is_managed_and_its_end_is_told = inSandbox(async (box) =>
   const command = await box.commands.run("sleep 60", { background: true });
   await until(() => begun);
   assert.deepEqual([await box.kill(), await box.isRunning()], [true, false]);
-  assert.ok((await cell).error);
+  assert.equal((await cell).error.name, "SandboxUnavailable");
   await assert.rejects(command.wait(), TimeoutError);
   await assert.rejects(box.files.exists("a"), TimeoutError);
 }, { metadata: { job: "x" } });

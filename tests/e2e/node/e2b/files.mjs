@@ -109,3 +109,9 @@ export const a_watch_says_why_it_ended = inSandbox(async (box) => {
   assert.ok(endings.removed instanceof NotFoundError, endings.removed);
   assert.ok(endings.paused instanceof TimeoutError, endings.paused);
 });
+
+export const many_files_are_written_at_once = inSandbox(async (box) => {
+  const files = Array.from({ length: 300 }, (_, i) => ({ path: `many/${i}`, data: `${i}\n` }));
+  await box.files.writeFiles(files, { useOctetStream: true });
+  assert.equal(await output(box, "cat many/* | sort -n"), files.map((file) => file.data).join(""));
+});
