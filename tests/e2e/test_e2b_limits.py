@@ -117,10 +117,13 @@ def test_a_cell_that_ignores_its_clients_hanging_up_is_killed(serve):
 def test_unfinished_results_share_a_bounded_room(serve):
     server = serve()
     box, names, held = Box(server), [], []
-    code = f"{FIND_WIRE}\nfor _ in range(15000): wire.write(b'+', b'x' * 4000)\nprint(flush=True); time.sleep(100)"
+    code = f"{FIND_WIRE}\nfor _ in range(15000): wire.write(b'+', b'x' * 4000)\n"
+    code += "print(flush=True); time.sleep(100)"
     for _ in range(12):
         context = box.interpreter("POST", "/contexts", {}).expect(200)["id"]
-        held.append(box.open("POST", "/execute", {"code": code, "context_id": context}, {"E2b-Sandbox-Port": "49999"}))
+        held.append(
+            box.open("POST", "/execute", {"code": code, "context_id": context}, {"E2b-Sandbox-Port": "49999"})
+        )
         held.append(held[-1].getresponse())
         line = json.loads(held[-1].readline())
         names.append(line.get("name") or line.get("type") or line["code"])

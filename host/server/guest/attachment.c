@@ -17,7 +17,7 @@ struct attachment {
     struct list link; /* under the state's lock, as `users` is */
     size_t users;
     struct command_name name; /* only `input_closed` changes, and that under `lock` */
-    atomic_bool over; /* nobody else may join */
+    atomic_bool over;         /* nobody else may join */
 
     pthread_mutex_t lock; /* for the rest */
     glovebox_command *command;

@@ -48,7 +48,7 @@ static bool has_room(struct run *run)
     size_t held = MAX(glovebox_context_memory(run->handle), UNCOUNTED_BYTES) - UNCOUNTED_BYTES;
     size_t more = MAX(held, run->counted) - run->counted;
     run->counted += more;
-    return !more || (result_bytes += more) <= RESULT_ROOM;
+    return !more || atomic_fetch_add(&result_bytes, more) + more <= RESULT_ROOM;
 }
 
 /* The library kills a cell that ignores the interrupt only if we stay. A server that is stopping cannot. */
@@ -80,7 +80,9 @@ static int follow(struct run *run)
         if (event == GLOVEBOX_CELL_ERROR && sandbox_has_gone(run->sandbox))
             return fail(run, failure_of_absence(run->sandbox));
         if (!has_room(run))
-            return fail(run, (struct failure){429, "the server is gathering too many large results, so the cell was interrupted"});
+            return fail(
+                run, (struct failure){
+                         429, "the server is gathering too many large results, so the cell was interrupted"});
         if ((event && run->listener->hear(run->listener, event, data, size) < 0) ||
             await(run, glovebox_context_fd(run->handle), event ? 0 : TICK_MILLISECONDS) < 0)
             return interrupt(run);

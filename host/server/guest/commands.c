@@ -66,7 +66,8 @@ int command_find(struct exchange *exchange, struct sandbox *sandbox, struct sele
         int pid = (int)count_of(row, "pid");
         if ((command_is_shown(row) || (or_ended && is_process(row, "ended"))) &&
             (selector.tag[0] ? !strcmp(tag_of(row), selector.tag) : pid == selector.pid))
-            *name = (struct command_name){count_of(row, "id"), pid, cJSON_IsTrue(member_of(row, "pty")), cJSON_IsTrue(member_of(row, "input_closed"))};
+            *name = (struct command_name){count_of(row, "id"), pid, cJSON_IsTrue(member_of(row, "pty")),
+                                          cJSON_IsTrue(member_of(row, "input_closed"))};
     }
     if (name->id)
         return 0;

@@ -150,7 +150,8 @@ static int run(struct exchange *exchange, struct sandbox *sandbox, const struct 
         return 0;
     const struct failure *failure = &execution.listener.failure;
     if (failure->status && execution.last_sent)
-        send_error(&execution, failure->status == 429 ? "ServerBusy" : "SandboxUnavailable", failure->message);
+        send_error(&execution, failure->status == 429 ? "ServerBusy" : "SandboxUnavailable",
+                   failure->message);
     return failure->status ? fail_for(exchange, *failure) : -1;
 }
 
