@@ -35,6 +35,10 @@ file(RELATIVE_PATH pkgconfig_to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig $
 configure_file(install/glovebox.pc.in glovebox.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/glovebox.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+configure_file(install/glovebox.service.in share/glovebox.service @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/share/glovebox.service docs/openapi.json
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/glovebox)
+
 # The command writes these from its own tables.
 function(install_output file folder)
   add_custom_command(OUTPUT share/${file} COMMAND glovebox ${ARGN} > share/${file} DEPENDS glovebox)

@@ -80,11 +80,6 @@ static int answer_repeat(struct exchange *exchange, struct server *server, const
                          "an earlier request with this Idempotency-Key has just ended; try again");
 }
 
-static void log_progress(void *id, const char *line)
-{
-    log_event("info", "progress", id, line);
-}
-
 static const char *library_template(const struct server_settings *settings, const char *asked)
 {
     if (!strcmp(asked, INTERPRETER_TEMPLATE))

@@ -41,6 +41,11 @@ void log_event(const char *level, const char *event, const char *sandbox, const 
     end_line(begin_line(level, event), sandbox, message);
 }
 
+void log_progress(void *sandbox, const char *line)
+{
+    log_event("info", "progress", sandbox, line);
+}
+
 void log_exchange(struct exchange *exchange)
 {
     nanoseconds duration = monotonic_now() - exchange->began;

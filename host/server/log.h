@@ -7,6 +7,9 @@
 /* `sandbox` and `message` may be NULL. */
 void log_event(const char *level, const char *event, const char *sandbox, const char *message);
 
+/* For glovebox_options_on_progress. */
+void log_progress(void *sandbox, const char *line);
+
 /* Also counts it in the metrics. */
 void log_exchange(struct exchange *exchange);
 

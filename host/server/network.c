@@ -11,13 +11,13 @@ static bool means_everything(const cJSON *rule)
     return !strcmp(rule->valuestring, "0.0.0.0/0") || !strcmp(rule->valuestring, "::/0");
 }
 
-static int check_rules(struct exchange *exchange, const cJSON *allowed, const cJSON *denied)
+int check_network_rules(struct exchange *exchange, const cJSON *allowed, const cJSON *denied)
 {
     if (cJSON_GetArraySize(allowed) + cJSON_GetArraySize(denied) > RULES_MAX)
         return exchange_fail(exchange, 400, "a network has at most %d rules", RULES_MAX);
     for (const cJSON *rule = allowed ? allowed->child : NULL; rule; rule = rule->next)
         if (strlen(rule->valuestring) > RULE_BYTES)
-            return exchange_fail(exchange, 400, "a rule of 'allowOut' is too long to be a name");
+            return exchange_fail(exchange, 400, "a rule is too long to be a name");
     for (const cJSON *rule = denied ? denied->child : NULL; rule; rule = rule->next)
         if (!means_everything(rule))
             return exchange_fail(
@@ -37,7 +37,7 @@ cJSON *network_from_request(struct exchange *exchange, const cJSON *network, con
         {"dnsServers", FIELD_UNSUPPORTED},     {"maskRequestHost", FIELD_UNSUPPORTED},
         {"httpsPorts", FIELD_UNSUPPORTED},     {0}};
     const cJSON *allowed = member_of(network, "allowOut"), *denied = member_of(network, "denyOut");
-    if (check_fields(exchange, network, fields) < 0 || check_rules(exchange, allowed, denied) < 0)
+    if (check_fields(exchange, network, fields) < 0 || check_network_rules(exchange, allowed, denied) < 0)
         return NULL;
     if (!internet_access)
         internet_access = member_of(network, "allow_internet_access");
@@ -58,12 +58,8 @@ static bool add_rule(cJSON *rules, const char *text)
     return json_add_text(rule, "domain", text) && json_add_text(rule, "action", "allow");
 }
 
-char *network_policy(const struct server_settings *settings, const cJSON *network)
+char *network_allowing(const struct server_settings *settings, const cJSON *allowed)
 {
-    const cJSON *allowed = member_of(network, "allowOut");
-    if (!cJSON_GetArraySize(allowed) && !cJSON_GetArraySize(member_of(network, "denyOut")) &&
-        !cJSON_IsFalse(member_of(network, "allow_internet_access")))
-        return strdup(settings->policy);
     AUTO_TREE policy = cJSON_CreateObject();
     cJSON *rules = cJSON_AddArrayToObject(policy, "rules");
     bool whole = rules;
@@ -74,4 +70,13 @@ char *network_policy(const struct server_settings *settings, const cJSON *networ
         whole = whole && add_rule(rules, rule->valuestring);
     }
     return whole ? cJSON_PrintUnformatted(policy) : NULL;
+}
+
+char *network_policy(const struct server_settings *settings, const cJSON *network)
+{
+    const cJSON *allowed = member_of(network, "allowOut");
+    if (!cJSON_GetArraySize(allowed) && !cJSON_GetArraySize(member_of(network, "denyOut")) &&
+        !cJSON_IsFalse(member_of(network, "allow_internet_access")))
+        return strdup(settings->policy);
+    return network_allowing(settings, allowed);
 }

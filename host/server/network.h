@@ -12,3 +12,7 @@ cJSON *network_from_request(struct exchange *exchange, const cJSON *network, con
 /* The rules as JSON, which the library holds to the operator's. The caller frees them. NULL when memory is
  * short. */
 char *network_policy(const struct server_settings *settings, const cJSON *network);
+
+/* The same two steps for lists of strings alone, which may be NULL. */
+int check_network_rules(struct exchange *exchange, const cJSON *allowed, const cJSON *denied);
+char *network_allowing(const struct server_settings *settings, const cJSON *allowed);

@@ -12,6 +12,12 @@ static int health(struct exchange *exchange, struct server *server)
     return exchange_reply(exchange, 204, NULL, NULL, 0);
 }
 
+static int describe_api(struct exchange *exchange, struct server *server)
+{
+    extern const char api_description[];
+    return exchange_reply(exchange, 200, "application/json", api_description, strlen(api_description));
+}
+
 /* Each has one of the two handlers. Those of E2B's are also served with /v2 before them. */
 static const struct control_route {
     const char *method, *path;
@@ -20,6 +26,8 @@ static const struct control_route {
 } control_routes[] = {
     {"GET", "/health", .for_server = health},
     {"GET", "/metrics", .for_server = show_metrics},
+    {"GET", "/openapi.json", .for_server = describe_api},
+    {"POST", "/v1/run", .for_server = run_once},
     {"POST", "/sandboxes", .for_server = create_sandbox},
     {"GET", "/v2/sandboxes", .for_server = list_sandboxes},
     {"GET", "/sandboxes", .for_server = list_running},

@@ -1,4 +1,4 @@
-/* Which handler serves a request, and who may ask. openapi.json describes the same routes. */
+/* Which handler serves a request, and who may ask. docs/openapi.json describes the same routes. */
 #pragma once
 
 #include "host/server/exchange.h"

@@ -12,6 +12,7 @@ import http.client
 import json
 import signal
 import tempfile
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -101,6 +102,26 @@ class Server:
 
     def control(self, box, method, operation="", body=None):
         return self.call(method, f"/sandboxes/{box['sandboxID']}{operation}", body)
+
+    def run(self, code, **body):
+        return self.call("POST", "/v1/run", {"code": textwrap.dedent(code), **body})
+
+    def shell(self, box, script):
+        """The output of a script, run by the command line and so behind the server's back."""
+        return self.glovebox.cli("exec", "--sandbox", box["sandboxID"], "--", "/bin/sh", "-c", script).ok().strip()
+
+    def cell(self, box, code):
+        """What a cell prints."""
+        reply = self.guest(box, "POST", "/execute", {"code": code}, port=INTERPRETER_PORT)
+        assert reply.status == 200, reply.body
+        events = [json.loads(line) for line in reply.body.splitlines()]
+        assert "error" not in [event["type"] for event in events], events
+        return "".join(event["text"] for event in events if event["type"] == "stdout").strip()
+
+    @property
+    def metrics(self):
+        lines = self.call("GET", "/metrics").body.decode().splitlines()
+        return {name: float(value) for name, value in (line.split() for line in lines if line[0] != "#")}
 
     def guest(self, box, method, path, body=None, headers=None, port=ENVD_PORT):
         return self.request(method, path, body, {**guest_headers(box, port), **(headers or {})})
