@@ -17,6 +17,7 @@ import download
 import measure
 import runners
 import sdk
+import server
 import tables
 import templates
 import transfer
@@ -24,7 +25,7 @@ from runners import BenchmarkError, Job, Runner
 
 BENCH = Path(__file__).resolve().parent
 SCRIPTS = ["hello", "churn", "plot", "compute", "alloc", "files", "spawn", "threads", "echo"]
-WORKLOADS = [*SCRIPTS, "calls", "scale", "download", "transfer", "budgets", "templates", "sdk", "idle"]
+WORKLOADS = [*SCRIPTS, "calls", "scale", "download", "transfer", "budgets", "templates", "sdk", "server", "idle"]
 
 
 def subset_of(known: list[str]) -> Callable[[str], list[str]]:
@@ -136,6 +137,8 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
         print(templates.section(arguments.python, arguments.rounds, jobs, environment), end="\n\n")
     if "sdk" in arguments.workloads:
         print(sdk.section(arguments.python, arguments.rounds), end="\n\n")
+    if "server" in arguments.workloads:
+        print(server.section(arguments.python), end="\n\n")
     if "idle" in arguments.workloads:
         # gVisor's processes share address spaces, so a sum of their PSS would overstate it.
         watched = [runner for runner in peers if runner.name != "gvisor"]

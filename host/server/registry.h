@@ -1,8 +1,8 @@
 /* The sandboxes and snapshots that the server made, and the room that is left for more.
  *
  * The registry's lock is held only for moments. A sandbox's turn is held through a change to it, while the
- * library works; it comes before the lock. Two turns are held together only to make a copy, and nobody who
- * waits for a copy's turn holds another. A record changes under both, so either is enough to read it. Its id,
+ * library works; it comes before the lock. Two turns are held together only to make a copy: its own
+ * and its source's. A record changes under both, so either is enough to read it. Its id,
  * tokens, template and metadata never change. */
 #pragma once
 

@@ -272,7 +272,7 @@ def test_a_made_key_is_printed_and_no_secret_is_logged_or_inherited(serve, glove
     keeper = keyed.create()["sandboxID"]
     assert KEY not in read_proc(listing(glovebox)[keeper]["keeper_pid"], "environ")
     server.stop()
-    assert [line["event"] for line in server.log][:2] == ["listening", "created"]
+    assert [line["event"] for line in server.log if line["event"] != "request"] == ["listening", "created", "stopping", "stopped"]
     assert {"request": "POST /sandboxes", "status": 201}.items() <= next(line for line in server.log if line.get("status") == 201).items()
     for secret in (server.key, box["envdAccessToken"], "hunter2"):
         assert secret not in server.log_path.read_text()
