@@ -25,7 +25,18 @@ from runners import BenchmarkError, Job, Runner
 
 BENCH = Path(__file__).resolve().parent
 SCRIPTS = ["hello", "churn", "plot", "compute", "alloc", "files", "spawn", "threads", "echo"]
-WORKLOADS = [*SCRIPTS, "calls", "scale", "download", "transfer", "budgets", "templates", "sdk", "server", "idle"]
+WORKLOADS = [
+    *SCRIPTS,
+    "calls",
+    "scale",
+    "download",
+    "transfer",
+    "budgets",
+    "templates",
+    "sdk",
+    "server",
+    "idle",
+]
 
 
 def subset_of(known: list[str]) -> Callable[[str], list[str]]:

@@ -69,7 +69,9 @@ def work(server: Server, boxes: list[Box], end: float) -> tuple[list[float], lis
 
 def spread(times: list[float]) -> str:
     ordered = sorted(times)
-    return " / ".join(figure(each) for each in (median(ordered), ordered[len(ordered) * 99 // 100], ordered[-1]))
+    return " / ".join(
+        figure(each) for each in (median(ordered), ordered[len(ordered) * 99 // 100], ordered[-1])
+    )
 
 
 def judged(text: str, met: bool) -> str:
@@ -91,7 +93,11 @@ def load(server: Server, boxes: list[Box]) -> list[list[str]]:
     sixth = len(memory) // 6
     early, late = median(memory[sixth : 2 * sixth]), median(memory[-sixth:])
     return [
-        [f"Requests from {CLIENTS} clients in {SECONDS} s, and errors", f"{5 * len(times):,} and {len(errors)}", "No error"],
+        [
+            f"Requests from {CLIENTS} clients in {SECONDS} s, and errors",
+            f"{5 * len(times):,} and {len(errors)}",
+            "No error",
+        ],
         ["A visit of five requests, ms: median / 99% / most", spread(times), ""],
         [
             "The server's RSS, MB: at 10 to 20 s / in the last 10 s / most",
@@ -111,7 +117,10 @@ def flood(server: Server, box: Box, code: str, end: float) -> list[str]:
 def health(server: Server, boxes: list[Box]) -> list[list[str]]:
     end, times = time.monotonic() + FLOOD_SECONDS, []
     with ThreadPoolExecutor(FLOODERS) as pool:
-        floods = [pool.submit(flood, server, box, (SPIN, FILL)[index % 2], end) for index, box in enumerate(boxes[:FLOODERS])]
+        floods = [
+            pool.submit(flood, server, box, (SPIN, FILL)[index % 2], end)
+            for index, box in enumerate(boxes[:FLOODERS])
+        ]
         while (start := time.monotonic()) < end:
             Client(server).call("GET", "/health")
             times.append((time.monotonic() - start) * 1e3)
@@ -121,7 +130,11 @@ def health(server: Server, boxes: list[Box]) -> list[list[str]]:
     if not stopped or not endings["True"] or stopped + endings["True"] != endings.total():
         raise BenchmarkError(f"the floods ended as {dict(endings)}")
     return [
-        [f"Floods in {FLOODERS} sandboxes: of CPU / stopped at the memory limit", f"{endings['True']} / {stopped}", ""],
+        [
+            f"Floods in {FLOODERS} sandboxes: of CPU / stopped at the memory limit",
+            f"{endings['True']} / {stopped}",
+            "",
+        ],
         [
             "Health on a new connection meanwhile, ms: median / 99% / most",
             judged(spread(times), max(times) < HEALTH_TARGET_MS),
@@ -132,13 +145,19 @@ def health(server: Server, boxes: list[Box]) -> list[list[str]]:
 
 def section(python: str) -> str:
     print("bench: server", file=sys.stderr)
-    with serving(f"--python={python}", f"--memory={MEMORY_MIB}M", f"--max-sandboxes={SANDBOXES}", "--timeout=2m") as server:
+    with serving(
+        f"--python={python}", f"--memory={MEMORY_MIB}M", f"--max-sandboxes={SANDBOXES}", "--timeout=2m"
+    ) as server:
         boxes = [furnish(server)]
         start = time.monotonic()
         with ThreadPoolExecutor(4) as pool:
             boxes += pool.map(furnish, [server] * (SANDBOXES - 1))
-        rows = [[f"Making {SANDBOXES - 1} more, each with a first cell, s", figure(time.monotonic() - start), ""]]
+        rows = [
+            [f"Making {SANDBOXES - 1} more, each with a first cell, s", figure(time.monotonic() - start), ""]
+        ]
         rows += load(server, boxes) + health(server, boxes)
         start = time.monotonic()
-    rows.append(["Saving them all on SIGTERM, and deleting the store, s", figure(time.monotonic() - start), ""])
+    rows.append(
+        ["Saving them all on SIGTERM, and deleting the store, s", figure(time.monotonic() - start), ""]
+    )
     return table([[f"One server with {SANDBOXES} live `data` sandboxes", "Result", "Target"], *rows])

@@ -31,7 +31,9 @@ class Server:
     def awake(self) -> int:
         """By the command line's count, which does not rest on the server's."""
         command = [str(runners.GLOVEBOX), "ls", "--json"]
-        listed = subprocess.run(command, env={"GLOVEBOX_HOME": str(self.home)}, capture_output=True, check=True)
+        listed = subprocess.run(
+            command, env={"GLOVEBOX_HOME": str(self.home)}, capture_output=True, check=True
+        )
         return sum(item["state"] == "awake" for item in json.loads(listed.stdout))
 
 
@@ -42,7 +44,10 @@ def serving(*options: str) -> Iterator[Server]:
         home, log_path = Path(folder, "home"), Path(folder, "log")
         environment = {"PATH": "/usr/bin:/bin", "GLOVEBOX_HOME": str(home), "GLOVEBOX_API_KEY": key}
         command = [str(runners.GLOVEBOX), "serve", "--listen=127.0.0.1:0", *options]
-        with log_path.open("wb") as log, subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=log) as process:
+        with (
+            log_path.open("wb") as log,
+            subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=log) as process,
+        ):
             try:
                 if not (line := process.stdout and process.stdout.readline()):
                     raise BenchmarkError(f"the server did not start: {log_path.read_text()}")
@@ -50,7 +55,9 @@ def serving(*options: str) -> Iterator[Server]:
             finally:
                 process.terminate()
         if process.returncode:
-            raise BenchmarkError(f"the server ended with {process.returncode}: {log_path.read_text()[-1000:]}")
+            raise BenchmarkError(
+                f"the server ended with {process.returncode}: {log_path.read_text()[-1000:]}"
+            )
 
 
 class Client:
@@ -69,7 +76,9 @@ class Client:
         return data
 
     def call(self, method: str, path: str, body: Box | None = None) -> Any:
-        data = self.request(method, path, json.dumps(body).encode() if body else None, {"X-API-Key": self.key})
+        data = self.request(
+            method, path, json.dumps(body).encode() if body else None, {"X-API-Key": self.key}
+        )
         return json.loads(data) if data else None
 
     def guest(self, box: Box, method: str, path: str, body: bytes | None = None, kind: str = "json") -> bytes:
@@ -85,9 +94,13 @@ class Client:
         """What it printed, or the name of its error."""
         lines = self.guest(box, "POST", "/execute", json.dumps({"code": code}).encode()).splitlines()
         events = [json.loads(line) for line in lines]
-        return "".join(event.get("name") or event["text"] for event in events if event["type"] in ("stdout", "error")).strip()
+        return "".join(
+            event.get("name") or event["text"] for event in events if event["type"] in ("stdout", "error")
+        ).strip()
 
     def command(self, box: Box, script: str) -> bytes:
         """The stream of its events."""
         message = json.dumps({"process": {"cmd": "/bin/bash", "args": ["-c", script]}}).encode()
-        return self.guest(box, "POST", "/process.Process/Start", len(message).to_bytes(5, "big") + message, "connect+json")
+        return self.guest(
+            box, "POST", "/process.Process/Start", len(message).to_bytes(5, "big") + message, "connect+json"
+        )

@@ -15,6 +15,8 @@ CLIENT = "host/cli/"
 FOR_CLIENT = (CLIENT, "host/library/glovebox.h", "host/text/", "base/macros.h", "base/scope.h")
 MCP = "host/mcp/"
 FOR_MCP = (MCP, *FOR_CLIENT, "base/clock.h", "base/outcome.h", "base/panic.h", "base/utf8.h")
+SERVER = "host/server/"
+FOR_SERVER = (SERVER, *FOR_MCP[1:], "base/list.h")
 FOLDERS = {*ALLOWED, "python", "tests", "bench"}
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<([^>]+)>)')
 # The package has no required dependency, and reaches the rest of the project only through libglovebox.
@@ -50,6 +52,8 @@ def faults(path, text):
         # The C library has a net/ of its own.
         elif (match[1] or included.exists()) and included.parts[0] in FOLDERS - ALLOWED.get(folder, FOLDERS):
             yield f"{path}:{number}: {folder}/ may not include {included}"
+        elif match[1] and path.startswith(SERVER) and not match[1].startswith(FOR_SERVER):
+            yield f"{path}:{number}: {SERVER} may use only glovebox.h, not {included}"
         elif match[1] and path.startswith(CLIENT) and not match[1].startswith(FOR_CLIENT):
             yield f"{path}:{number}: {CLIENT} may use only glovebox.h, not {included}"
         elif match[1] and path.startswith(MCP) and not match[1].startswith(FOR_MCP):

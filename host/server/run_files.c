@@ -36,14 +36,18 @@ static int put_item(struct run *run, const cJSON *item)
 {
     const char *path = item->string;
     if (!path_is_plain(path) || !strcmp(path, RUN_SCRIPT))
-        return exchange_fail(run->exchange, 400, "'%.200s' cannot name a file: it must be a plain relative path, and not " RUN_SCRIPT, path);
+        return exchange_fail(
+            run->exchange, 400,
+            "'%.200s' cannot name a file: it must be a plain relative path, and not " RUN_SCRIPT, path);
     if (cJSON_IsString(item))
         return put(run, path, item->valuestring, strlen(item->valuestring));
     const char *text = cJSON_IsObject(item) ? cJSON_GetStringValue(member_of(item, "base64")) : NULL;
     AUTO_FREE char *bytes = text ? malloc(strlen(text) + 1) : NULL;
     long size = bytes ? base64_decode(text, strlen(text), bytes) : -1;
     if (size < 0)
-        return exchange_fail(run->exchange, 400, "the file '%.200s' must be a string, or {\"base64\": TEXT} in valid base64", path);
+        return exchange_fail(run->exchange, 400,
+                             "the file '%.200s' must be a string, or {\"base64\": TEXT} in valid base64",
+                             path);
     return put(run, path, bytes, (size_t)size);
 }
 
@@ -54,7 +58,8 @@ static int by_path(const void *left, const void *right)
 
 static int list(struct run *run, glovebox_entry **entries, size_t *count, glovebox_error *error)
 {
-    glovebox_file_request request = {.operation = GLOVEBOX_LIST, .path = ".", .depth = DEPTH_MAX, .max_bytes = LISTING_BYTES_MAX};
+    glovebox_file_request request = {
+        .operation = GLOVEBOX_LIST, .path = ".", .depth = DEPTH_MAX, .max_bytes = LISTING_BYTES_MAX};
     TRY(glovebox_files_call(run->name, &request, entries, count, error));
     if (*count)
         qsort(*entries, *count, sizeof **entries, by_path);
@@ -71,7 +76,8 @@ int run_put_files(struct run *run)
     for (const cJSON *item = files ? files->child : NULL; item; item = item->next)
         TRY(put_item(run, item));
     glovebox_error error;
-    return list(run, &run->before, &run->before_count, &error) < 0 ? exchange_fail_with(run->exchange, &error) : 0;
+    return list(run, &run->before, &run->before_count, &error) < 0 ? exchange_fail_with(run->exchange, &error)
+                                                                   : 0;
 }
 
 /* As --out chooses. */
@@ -79,7 +85,8 @@ static bool is_wanted(const struct run *run, const glovebox_entry *entry)
 {
     const char *path = entry->path;
     bool is_folder = S_ISDIR(entry->mode);
-    if ((path[0] == '.' && (is_folder || strchr(path, '/'))) || starts_with(path, "__pycache__/") || strstr(path, "/__pycache__/"))
+    if ((path[0] == '.' && (is_folder || strchr(path, '/'))) || starts_with(path, "__pycache__/") ||
+        strstr(path, "/__pycache__/"))
         return false;
     if (is_folder) {
         size_t depth = 1;
@@ -87,7 +94,8 @@ static bool is_wanted(const struct run *run, const glovebox_entry *entry)
             depth++;
         return entry->error || depth == DEPTH_MAX;
     }
-    const glovebox_entry *old = run->before_count ? bsearch(entry, run->before, run->before_count, sizeof *entry, by_path) : NULL;
+    const glovebox_entry *old =
+        run->before_count ? bsearch(entry, run->before, run->before_count, sizeof *entry, by_path) : NULL;
     return !old || old->size != entry->size || old->modified_seconds != entry->modified_seconds ||
            old->modified_nanoseconds != entry->modified_nanoseconds;
 }
@@ -95,7 +103,8 @@ static bool is_wanted(const struct run *run, const glovebox_entry *entry)
 /* A process that the script left may still be changing the file, so the listed size is the limit. */
 static bool read_file(struct run *run, const glovebox_entry *entry, char *bytes, size_t *size)
 {
-    glovebox_file_request request = {.operation = GLOVEBOX_READ, .path = entry->path, .max_bytes = MAX(entry->size, 1)};
+    glovebox_file_request request = {
+        .operation = GLOVEBOX_READ, .path = entry->path, .max_bytes = MAX(entry->size, 1)};
     glovebox_transfer *transfer;
     if (glovebox_transfer_start(run->name, &request, &transfer, NULL) < 0)
         return false;
@@ -127,7 +136,8 @@ static const char *take(struct run *run, const glovebox_entry *entry, cJSON *fil
         return "unreadable";
     *room -= size;
     cJSON *file = member_of(files, name) ? NULL : cJSON_AddObjectToObject(files, name);
-    return json_add_count(file, "size", size) && json_add_base64(file, "base64", bytes, size) ? NULL : "unwritable";
+    return json_add_count(file, "size", size) && json_add_base64(file, "base64", bytes, size) ? NULL
+                                                                                              : "unwritable";
 }
 
 static void leave(cJSON *left, const char *path, uint64_t size, const char *reason)
@@ -163,5 +173,7 @@ int run_take_files(struct run *run)
         if (reason && left_count++ < LEFT_LISTED)
             leave(left, entry->path, entry->size, reason);
     }
-    return files && json_add_count(report, "files_left_count", left_count) ? 0 : exchange_reply_json(run->exchange, 500, NULL);
+    return files && json_add_count(report, "files_left_count", left_count)
+               ? 0
+               : exchange_reply_json(run->exchange, 500, NULL);
 }

@@ -30,7 +30,8 @@ static void release_command(glovebox_command **command)
 /* Output that is not text has its faults replaced, and is given exactly under `exact_key` too. */
 static bool add_output(cJSON *reply, const char *key, const char *exact_key, struct capture *output)
 {
-    AUTO_FREE char *text = fflush(output->stream) ? NULL : malloc(output->size * strlen(REPLACEMENT_CHARACTER) + 1);
+    AUTO_FREE char *text =
+        fflush(output->stream) ? NULL : malloc(output->size * strlen(REPLACEMENT_CHARACTER) + 1);
     if (!text)
         return false;
     char *end = text;
@@ -43,7 +44,8 @@ static bool add_output(cJSON *reply, const char *key, const char *exact_key, str
         at += MAX(length, 1);
     }
     *end = 0;
-    return cJSON_AddStringToObject(reply, key, text) && (exact || json_add_base64(reply, exact_key, output->bytes, output->size));
+    return cJSON_AddStringToObject(reply, key, text) &&
+           (exact || json_add_base64(reply, exact_key, output->bytes, output->size));
 }
 
 static int start(struct run *run, glovebox_command **command)
@@ -77,7 +79,8 @@ static int follow(struct run *run, glovebox_command *command, FILE *output, FILE
             if (!left)
                 glovebox_command_close_input(command);
         }
-        if (exchange_wait(run->exchange, glovebox_command_fd(command), event == GLOVEBOX_NOTHING ? -1 : 0) >= WAIT_HUNG_UP)
+        if (exchange_wait(run->exchange, glovebox_command_fd(command), event == GLOVEBOX_NOTHING ? -1 : 0) >=
+            WAIT_HUNG_UP)
             return -1;
         const void *data;
         size_t size;
@@ -105,7 +108,9 @@ int run_script(struct run *run)
     cJSON *reply = run->reply;
     bool whole = json_add_text(reply, "status", text_of(report, "status")) &&
                  json_add_count(reply, "exit_code", (uint64_t)glovebox_command_exit_status(command)) &&
-                 add_output(reply, "stdout", "stdout_base64", &output) && add_output(reply, "stderr", "stderr_base64", &errors) &&
-                 json_add_text(reply, "message", glovebox_command_message(command)) && add_copy(reply, "report", report);
+                 add_output(reply, "stdout", "stdout_base64", &output) &&
+                 add_output(reply, "stderr", "stderr_base64", &errors) &&
+                 json_add_text(reply, "message", glovebox_command_message(command)) &&
+                 add_copy(reply, "report", report);
     return whole ? 0 : exchange_reply_json(run->exchange, 500, NULL);
 }

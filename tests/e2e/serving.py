@@ -83,7 +83,9 @@ class Server:
     def open(self, method, path, body=None, headers=None):
         """Sends a request with just these headers, and gives its connection. A dict or a list goes as JSON."""
         connection = http.client.HTTPConnection(*self.address, timeout=120)
-        connection.request(method, path, json.dumps(body) if isinstance(body, dict | list) else body, headers or {})
+        connection.request(
+            method, path, json.dumps(body) if isinstance(body, dict | list) else body, headers or {}
+        )
         return connection
 
     def request(self, method, path, body=None, headers=None):
@@ -108,7 +110,11 @@ class Server:
 
     def shell(self, box, script):
         """The output of a script, run by the command line and so behind the server's back."""
-        return self.glovebox.cli("exec", "--sandbox", box["sandboxID"], "--", "/bin/sh", "-c", script).ok().strip()
+        return (
+            self.glovebox.cli("exec", "--sandbox", box["sandboxID"], "--", "/bin/sh", "-c", script)
+            .ok()
+            .strip()
+        )
 
     def cell(self, box, code):
         """What a cell prints."""

@@ -17,7 +17,9 @@ from supervised import eventually, read_proc
 
 SERVER_OPTIONS = ["--memory=256M", "--lifetime=1h", "--allow=site.test", "--allow=*.other.test"]
 API = json.loads((ROOT / "docs/openapi.json").read_text())
-OPERATIONS = [(method.upper(), path, item) for path in API["paths"] for method, item in API["paths"][path].items()]
+OPERATIONS = [
+    (method.upper(), path, item) for path in API["paths"] for method, item in API["paths"][path].items()
+]
 
 
 @pytest.fixture
@@ -35,7 +37,9 @@ def ids(reply):
 
 
 def rules(server, box):
-    return [rule["domain"] for rule in json.loads(server.glovebox.cli("policy", box["sandboxID"]).ok())["rules"]]
+    return [
+        rule["domain"] for rule in json.loads(server.glovebox.cli("policy", box["sandboxID"]).ok())["rules"]
+    ]
 
 
 def conforms(value, name):
@@ -107,7 +111,15 @@ def test_a_list_is_filtered_and_its_pages_survive_a_removal(server):
     server.control(made[1], "DELETE").expect(204)
     rest = server.call("GET", f"/v2/{query}&limit=2&nextToken={page.headers['X-Next-Token']}")
     assert (ids(rest), rest.headers["X-Next-Token"]) == ([first], None)
-    for bad in ["limit=0", "limit=101", "state=gone", "order=up", "nextToken=x", "startedAfter=now", "metadata=a"]:
+    for bad in [
+        "limit=0",
+        "limit=101",
+        "state=gone",
+        "order=up",
+        "nextToken=x",
+        "startedAfter=now",
+        "metadata=a",
+    ]:
         server.call("GET", f"/v2/sandboxes?{bad}").expect(400, bad.partition("=")[0])
 
 
@@ -150,7 +162,10 @@ def test_a_sandbox_is_removed_or_paused_when_its_time_is_up(server):
 def test_a_request_cannot_pass_the_operators_limits_or_be_half_understood(server, body, words):
     before = set(server.glovebox.home.glob("sandboxes/*")), server.metrics["glovebox_sandbox_places_taken"]
     server.call("POST", "/sandboxes", body).expect(400, words)
-    assert (set(server.glovebox.home.glob("sandboxes/*")), server.metrics["glovebox_sandbox_places_taken"]) == before
+    assert (
+        set(server.glovebox.home.glob("sandboxes/*")),
+        server.metrics["glovebox_sandbox_places_taken"],
+    ) == before
 
 
 def test_network_settings_only_narrow_the_operators_policy(server):
@@ -169,8 +184,12 @@ def test_network_settings_only_narrow_the_operators_policy(server):
     name = server.control(box, "POST", "/snapshots", {"name": "narrow"}).expect(201)["names"][0]
     for each in (box, fork, server.create(templateID=name)):
         server.control(each, "PUT", "/network", {"allowOut": ["other.test"]}).expect(400, "may only narrow")
-        assert rules(server, each) == server.control(each, "GET").json["network"]["allowOut"] == ["a.other.test"]
-    server.call("POST", "/sandboxes", {"templateID": name, "network": {"allowOut": ["*"]}}).expect(400, "narrow")
+        assert (
+            rules(server, each) == server.control(each, "GET").json["network"]["allowOut"] == ["a.other.test"]
+        )
+    server.call("POST", "/sandboxes", {"templateID": name, "network": {"allowOut": ["*"]}}).expect(
+        400, "narrow"
+    )
 
 
 def test_no_operation_works_without_the_key_or_the_token(server, pair):
@@ -183,7 +202,10 @@ def test_no_operation_works_without_the_key_or_the_token(server, pair):
             server.request(method, path, headers=guest_headers(box)).expect(404)
             continue
         port = INTERPRETER_PORT if item["tags"] == ["interpreter"] else 49983
-        others = {"X-Access-Token": other["envdAccessToken"], "E2B-Traffic-Access-Token": other["trafficAccessToken"]}
+        others = {
+            "X-Access-Token": other["envdAccessToken"],
+            "E2B-Traffic-Access-Token": other["trafficAccessToken"],
+        }
         server.guest(box, method, path, headers=others, port=port).expect(401)
     for wrong in ["", KEY[:-1], KEY + "0", KEY + KEY, KEY.upper()]:
         server.request("GET", "/health", headers={"X-API-Key": wrong}).expect(401)
@@ -197,7 +219,9 @@ def test_no_operation_works_without_the_key_or_the_token(server, pair):
 
 def test_ids_and_tokens_are_long_and_a_fork_has_its_own(server, pair):
     fork = server.control(pair[0], "POST", "/fork").expect(201)[0]["sandbox"]
-    secrets = [box[key] for box in (*pair, fork) for key in ("sandboxID", "envdAccessToken", "trafficAccessToken")]
+    secrets = [
+        box[key] for box in (*pair, fork) for key in ("sandboxID", "envdAccessToken", "trafficAccessToken")
+    ]
     assert all(re.search("[0-9a-f]{32}$", secret) for secret in secrets)
     assert len({secret[-32:-20] for secret in secrets}) == len({secret[-12:] for secret in secrets}) == 9
     server.guest({**pair[0], "sandboxID": fork["sandboxID"]}, "GET", "/health").expect(401)
@@ -245,7 +269,9 @@ def test_past_its_capacity_it_answers_429_until_there_is_room(serve):
 def test_operations_that_race_leave_the_counts_right(serve, glovebox):
     server = serve()
     with ThreadPoolExecutor(8) as pool:
-        made = pool.map(lambda _: server.call("POST", "/sandboxes", {}, {"Idempotency-Key": "k"}).json, range(4))
+        made = pool.map(
+            lambda _: server.call("POST", "/sandboxes", {}, {"Idempotency-Key": "k"}).json, range(4)
+        )
         (box,) = {each["sandboxID"]: each for each in made}.values()
 
         def act(operation):
@@ -272,8 +298,15 @@ def test_a_made_key_is_printed_and_no_secret_is_logged_or_inherited(serve, glove
     keeper = keyed.create()["sandboxID"]
     assert KEY not in read_proc(listing(glovebox)[keeper]["keeper_pid"], "environ")
     server.stop()
-    assert [line["event"] for line in server.log if line["event"] != "request"] == ["listening", "created", "stopping", "stopped"]
-    assert {"request": "POST /sandboxes", "status": 201}.items() <= next(line for line in server.log if line.get("status") == 201).items()
+    assert [line["event"] for line in server.log if line["event"] != "request"] == [
+        "listening",
+        "created",
+        "stopping",
+        "stopped",
+    ]
+    assert {"request": "POST /sandboxes", "status": 201}.items() <= next(
+        line for line in server.log if line.get("status") == 201
+    ).items()
     for secret in (server.key, box["envdAccessToken"], "hunter2"):
         assert secret not in server.log_path.read_text()
 
@@ -306,7 +339,10 @@ def test_a_bad_start_names_its_cause(glovebox, server):
         refused(glovebox.cli("serve", "--listen=127.0.0.1:0", *words), cause)
     refused(glovebox.cli("serve", "--listen=127.0.0.1:0", env={"GLOVEBOX_API_KEY": ""}), "not empty")
     broken = glovebox.write("libraries/libmicrohttpd.so.12", "")
-    refused(glovebox.cli("serve", "--listen=127.0.0.1:0", env={"LD_LIBRARY_PATH": str(broken.parent)}), "needs libmicrohttpd")
+    refused(
+        glovebox.cli("serve", "--listen=127.0.0.1:0", env={"LD_LIBRARY_PATH": str(broken.parent)}),
+        "needs libmicrohttpd",
+    )
 
 
 def test_it_listens_on_loopback_by_default(glovebox, network):
@@ -317,15 +353,26 @@ def test_it_listens_on_loopback_by_default(glovebox, network):
 
 
 def test_only_serve_loads_libmicrohttpd_and_only_the_command_has_the_server():
-    assert b"microhttpd" not in subprocess.run(["ldd", BUILD / "glovebox"], capture_output=True, check=True).stdout
-    holders = [path.name for path in BUILD.glob("*glovebox*") if path.is_file() and b"E2b-Sandbox-Id" in path.read_bytes()]
+    assert (
+        b"microhttpd"
+        not in subprocess.run(["ldd", BUILD / "glovebox"], capture_output=True, check=True).stdout
+    )
+    holders = [
+        path.name
+        for path in BUILD.glob("*glovebox*")
+        if path.is_file() and b"E2b-Sandbox-Id" in path.read_bytes()
+    ]
     assert holders == ["glovebox"]
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
 def test_systemd_accepts_the_unit(tmp_path):
     unit = tmp_path / "glovebox.service"
-    unit.write_text(re.sub(r"(?<=ExecStart=)\S+", str(BUILD / "glovebox"), (BUILD / "share" / unit.name).read_text()))
-    done = subprocess.run(["systemd-analyze", "verify", "--man=no", unit], capture_output=True, text=True, check=False)
+    unit.write_text(
+        re.sub(r"(?<=ExecStart=)\S+", str(BUILD / "glovebox"), (BUILD / "share" / unit.name).read_text())
+    )
+    done = subprocess.run(
+        ["systemd-analyze", "verify", "--man=no", unit], capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stderr
     assert unit.name not in done.stderr

@@ -128,7 +128,9 @@ def test_a_slow_reader_is_cut_off_and_the_servers_own_time_is_not_counted(server
     with connect(server) as stalled:
         stalled.sendall(f"GET /files?path=large HTTP/1.1\r\nHost: x\r\n{head}\r\n".encode())
         assert server.run("import time; time.sleep(1.6); print('late')").json["stdout"] == "late\n"
-        assert eventually(lambda: any(line.get("cut_short") for line in server.log if line.get("request") == "GET /files"))
+        assert eventually(
+            lambda: any(line.get("cut_short") for line in server.log if line.get("request") == "GET /files")
+        )
         assert 0 < len(read_to_end(stalled)) < 20_000_000
     assert len(server.guest(box, "GET", "/files?path=large").body) == 20_000_000
     server.control(box, "DELETE").expect(204)
@@ -154,7 +156,11 @@ def test_a_crowd_of_idle_connections_displaces_only_itself(serve):
 def test_large_bodies_share_a_bounded_room(serve):
     server = serve("--request-timeout=5m")
     size = 16 << 20
-    start = POST.replace(b"/sandboxes", b"/v1/run") + f"Content-Length: {size}\r\n\r\n".encode() + b" " * (size - 1)
+    start = (
+        POST.replace(b"/sandboxes", b"/v1/run")
+        + f"Content-Length: {size}\r\n\r\n".encode()
+        + b" " * (size - 1)
+    )
     with contextlib.ExitStack() as stack:
         clients = [stack.enter_context(connect(server)) for _ in range(17)]
         for client in clients:
@@ -164,13 +170,15 @@ def test_large_bodies_share_a_bounded_room(serve):
         for client in clients:
             poller.register(client, select.POLLIN)
         ready = poller.poll(10_000)[0][0]
-        assert read_to_end(next(each for each in clients if each.fileno() == ready)).startswith(b"HTTP/1.1 429")
+        assert read_to_end(next(each for each in clients if each.fileno() == ready)).startswith(
+            b"HTTP/1.1 429"
+        )
         server.call("POST", "/sandboxes", {"timeout": -1}).expect(400)
     assert eventually(lambda: server.metrics["process_resident_memory_bytes"] < 64 << 20)
 
 
 def test_a_clients_bytes_stay_data_in_replies_and_the_log(server):
-    reply = server.call("GET", '/sandboxes/%0d%0aX-Forged:%201%22%7d%0a%ff%1b%e2%80%a8')
+    reply = server.call("GET", "/sandboxes/%0d%0aX-Forged:%201%22%7d%0a%ff%1b%e2%80%a8")
     assert reply.expect(404)["message"] == 'sandbox \r\nX-Forged: 1"}\n\\xff\x1b\u2028 was not found'
     assert "X-Forged" not in reply.headers
     assert eventually(lambda: any(line.get("message") == reply.json["message"] for line in server.log))

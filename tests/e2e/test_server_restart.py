@@ -32,7 +32,11 @@ def test_after_sigterm_every_sandbox_is_there_with_its_files_variables_and_token
     assert eventually(lambda: listing(glovebox)[running["sandboxID"]]["state"] == "awake")
     assert listing(glovebox)[paused["sandboxID"]]["state"] == "asleep"
     server.control(paused, "POST", "/connect").expect(201)
-    assert recall(server, running) == recall(server, server.create(templateID=snapshot["snapshotID"])) == ["awake"] * 3
+    assert (
+        recall(server, running)
+        == recall(server, server.create(templateID=snapshot["snapshotID"]))
+        == ["awake"] * 3
+    )
     assert recall(server, paused) == ["asleep"] * 3
 
 
@@ -80,6 +84,8 @@ def test_a_new_policy_binds_the_old_sandboxes(serve, glovebox):
     follows, chose = (glovebox.cli("policy", box["sandboxID"]).ok() for box in (follower, chooser))
     assert "new.test" in follows
     assert "old.test" not in follows + chose
-    assert [line["sandbox"] for line in server.log if line["event"] == "network closed"] == [chooser["sandboxID"]]
+    assert [line["sandbox"] for line in server.log if line["event"] == "network closed"] == [
+        chooser["sandboxID"]
+    ]
     server.control(chooser, "PUT", "/network", {"allowOut": ["old.test"]}).expect(400, "may only narrow")
     server.control(chooser, "PUT", "/network", {"allowOut": ["new.test"]}).expect(204)

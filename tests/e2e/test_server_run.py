@@ -8,7 +8,13 @@ import subprocess
 import pytest
 from supervised import eventually
 
-SERVER_OPTIONS = ["--memory=128M", "--timeout=60", "--max-files=1M", "--env=OPERATOR=set", "--allow=site.test"]
+SERVER_OPTIONS = [
+    "--memory=128M",
+    "--timeout=60",
+    "--max-files=1M",
+    "--env=OPERATOR=set",
+    "--allow=site.test",
+]
 
 
 @pytest.fixture
@@ -30,8 +36,20 @@ open('changed', 'w').write('new')
 sys.exit('failed')"""
     files = {"in/text": "héllo", "bytes": {"base64": "AP8B"}, "changed": "old"}
     body = {"code": code, "files": files, "stdin": "x" * 1_000_000, "args": ["-v"], "env": {"A": "b"}}
-    command = ["curl", "-qsS", "--noproxy", "*", "-H", f"X-API-Key: {server.key}", "-d", "@-", f"{server.url}/v1/run"]
-    outcome = json.loads(subprocess.run(command, input=json.dumps(body).encode(), capture_output=True, check=True).stdout)
+    command = [
+        "curl",
+        "-qsS",
+        "--noproxy",
+        "*",
+        "-H",
+        f"X-API-Key: {server.key}",
+        "-d",
+        "@-",
+        f"{server.url}/v1/run",
+    ]
+    outcome = json.loads(
+        subprocess.run(command, input=json.dumps(body).encode(), capture_output=True, check=True).stdout
+    )
     assert outcome["stdout"] == "['main.py', '-v'] 1000000 b set héllo\n"
     assert (outcome["status"], outcome["exit_code"], outcome["stderr"]) == ("exited", 1, "failed\n")
     assert contents(outcome) == {"copy": b"\x01\xff\x00", "changed": b"new"}
@@ -58,7 +76,12 @@ def test_files_that_stay_behind_are_named(server):
     outcome = server.run(code).expect(200)
     assert contents(outcome) == {"empty": b""}
     left = {item["path"][:5]: item["reason"] for item in outcome["report"]["files_left"]}
-    assert left == {"large": "max_files", "link": "not_regular", "pipe": "not_regular", "d/d/d": "path_too_long"}
+    assert left == {
+        "large": "max_files",
+        "link": "not_regular",
+        "pipe": "not_regular",
+        "d/d/d": "path_too_long",
+    }
     assert outcome["report"]["files_left_count"] == 4
 
 
@@ -103,7 +126,9 @@ def test_a_request_may_not_widen_a_limit_or_name_a_host_path(server, body, words
 
 def test_hanging_up_ends_the_run(server):
     before = server.metrics["glovebox_runs_total"]
-    connection = server.open("POST", "/v1/run", {"code": "import time; time.sleep(50)"}, {"X-API-Key": server.key})
+    connection = server.open(
+        "POST", "/v1/run", {"code": "import time; time.sleep(50)"}, {"X-API-Key": server.key}
+    )
     assert eventually(lambda: server.metrics["glovebox_runs_total"] > before)
     connection.close()
 
@@ -118,7 +143,11 @@ def test_real_traffic_follows_the_narrowed_rules(serve):
     with socket.create_server(("127.0.0.1", 0)) as canary:
         port = canary.getsockname()[1]
         names = ["one.test", "two.test"]
-        server = serve(*(f"--allow={name}:{port}" for name in names), *(f"--resolve={name}=127.0.0.1" for name in names), f"--dns=127.0.0.1:{port}")
+        server = serve(
+            *(f"--allow={name}:{port}" for name in names),
+            *(f"--resolve={name}=127.0.0.1" for name in names),
+            f"--dns=127.0.0.1:{port}",
+        )
         code = f"""
             import socket
             for name in {names}:
