@@ -39,6 +39,9 @@ uint64_t exchange_body_size(const struct exchange *exchange);
  * slow. The caller bounds the total. */
 ssize_t exchange_read(struct exchange *exchange, const void **data);
 
+/* For a body that is a stream of messages: the next piece may take this many nanoseconds. */
+void exchange_allow_silence(struct exchange *exchange, int64_t time);
+
 /* For an ordinary JSON body, and for one that carries code or files. */
 #define BODY_MAX MIB
 #define LARGE_BODY_MAX (16 * MIB)

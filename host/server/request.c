@@ -72,6 +72,11 @@ ssize_t exchange_read(struct exchange *exchange, const void **data)
     return exchange->body_ended ? 0 : (ssize_t)exchange->piece_size;
 }
 
+void exchange_allow_silence(struct exchange *exchange, int64_t time)
+{
+    exchange->patience = MAX(exchange->patience, time);
+}
+
 static int grow_body(struct exchange *exchange, size_t capacity)
 {
     size_t more = MAX(capacity, UNCOUNTED_BYTES) - UNCOUNTED_BYTES - exchange->reserved;

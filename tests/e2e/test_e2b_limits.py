@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from e2b_wire import BYTES, FILES, FIND_WIRE, PROCESS, Box, until
+from e2b_wire import BYTES, FILES, FIND_WIRE, PROCESS, STREAM, Box, Stream, envelope, until
 
 
 def peak_bytes(server):
@@ -89,6 +89,21 @@ def test_a_watcher_that_falls_behind_says_so(serve):
     box.run("seq -f %0240.0f 5000 | xargs touch")
     until(lambda: box.call(FILES + "GetWatcherEvents", **watcher).status != 200)
     box.call(FILES + "GetWatcherEvents", **watcher).expect(429, "some were lost")
+
+
+def test_a_stream_of_input_may_rest_between_messages_but_not_inside_one(serve):
+    box = Box(serve("--request-timeout", "500ms"))
+    command = box.start("head -c 1")
+    start = envelope({"start": {"process": next(command)["start"]}})
+    rest = envelope({"keepalive": {}}) + envelope({"data": {"input": {"stdin": "eA=="}}})
+    headers = {**STREAM, "Content-Length": str(len(start + rest))}
+    resting = box.open("POST", PROCESS + "StreamInput", start, headers)
+    for _ in range(2):
+        with pytest.raises(ConnectionError):
+            box.request("POST", PROCESS + "StreamInput", start + rest[:7], headers)
+    resting.send(rest)
+    assert list(Stream(resting)) == [{}]
+    assert command.outcome()[0] == b"x"
 
 
 def test_input_that_is_never_read_does_not_keep_the_server_from_stopping(serve):

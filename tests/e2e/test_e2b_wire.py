@@ -69,7 +69,6 @@ def test_a_bad_member_is_named(box):
     box.call(PROCESS + "SendSignal", process=one, signal=2).expect(400, "SIGNAL_SIGTERM")
     box.call(PROCESS + "CloseStdin", process={"pid": 1.5}).expect(400, "pid")
     box.call(PROCESS + "CloseStdin").expect(400, "a pid or a tag")
-    box.call(PROCESS + "StreamInput").expect(501, "unimplemented")
     box.call(FILES + "ListDir", depth=-1).expect(400, "depth")
     box.call(FILES + "Stat", path=3).expect(400, "path must be a string")
     box.call(FILES + "CreateWatcher", path=".", includeEntry=True).expect(501)
@@ -78,6 +77,22 @@ def test_a_bad_member_is_named(box):
     box.interpreter("POST", "/execute", {}).expect(400, "code")
     box.interpreter("POST", "/execute", {"code": "1", "env_vars": {"A": 1}}).expect(400, "env_vars")
     box.interpreter("POST", "/execute", {"code": "1", "context_id": "../x"}).expect(404)
+
+
+def test_a_malformed_stream_of_input_is_refused(box):
+    command = box.start("cat")
+    start = envelope({"start": {"process": next(command)["start"]}})
+    for body, status, cause in [
+        (start + b"\0\0", 400, "ends inside a message"),
+        (start + struct.pack(">BI", 0, 2 << 20), 400, "too large"),
+        (start + envelope(b"{"), 400, "not valid JSON"),
+        (start + envelope({}, flags=1), 400, "compressed"),
+        (start * 2, 200, "one start"),
+        (envelope({"data": {"input": {"stdin": "eA=="}}}), 200, "one start"),
+    ]:
+        reply = box.request("POST", PROCESS + "StreamInput", body, STREAM)
+        assert (reply.status, cause.encode() in reply.body) == (status, True), reply.body
+    command.close()
 
 
 def test_a_malformed_upload_leaves_the_old_file(box):

@@ -105,6 +105,24 @@ static void check_envelope(struct input body)
     MUST(is_one == !envelope_check((const char *)body.data, body.size));
 }
 
+/* Wrapping each message again must give back the start of the stream. */
+static size_t read_envelopes(struct input stream, size_t step)
+{
+    CLEANUP(envelope_reader_free) struct envelope_reader reader = {.most = 300};
+    struct input expected = stream;
+    while (stream.size && !reader.fault) {
+        struct input piece = input_take(&stream, step);
+        while (envelope_read(&reader, (const char **)&piece.data, &piece.size)) {
+            struct input whole = input_take(&expected, ENVELOPE_HEAD_BYTES + reader.size);
+            MUST(reader.size <= reader.most && !envelope_check((const char *)whole.data, whole.size));
+            MUST(!memcmp(whole.data + ENVELOPE_HEAD_BYTES, reader.message, reader.size));
+        }
+        MUST(reader.fault || !piece.size);
+    }
+    MUST(reader.fault || reader.taken == expected.size);
+    return expected.size;
+}
+
 static char *quote(struct input body, size_t step)
 {
     struct text_stream stream = {0};
@@ -160,6 +178,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_contents(body, step);
     check_base64(body);
     check_envelope(body);
+    MUST(read_envelopes(body, step) == read_envelopes(body, SIZE_MAX));
     check_quoting(body, step);
     check_strictness(body);
     return 0;

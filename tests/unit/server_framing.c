@@ -88,6 +88,22 @@ TEST(a_request_is_exactly_one_plain_envelope)
     ck_assert_ptr_nonnull(envelope_check("\0\xff\xff\xff\xff{}", 7));
 }
 
+TEST(a_stream_of_envelopes_is_read_however_it_is_split)
+{
+    static const char stream[] = "\0\0\0\0\3one\0\0\0\0\0\0\0\0\0\4four\0\0\0\0\5large";
+    for (size_t step = 1; step < sizeof stream; step++) {
+        CLEANUP(envelope_reader_free) struct envelope_reader reader = {.most = 4};
+        char read[32] = "", *end = read;
+        for (size_t at = 0; at < sizeof stream - 1; at += step) {
+            const char *data = stream + at;
+            for (size_t size = MIN(step, sizeof stream - 1 - at); envelope_read(&reader, &data, &size);)
+                end = stpcpy(stpcpy(end, reader.message), ",");
+        }
+        ck_assert_str_eq(read, "one,,four,");
+        ck_assert_ptr_nonnull(strstr(reader.fault, "too large"));
+    }
+}
+
 TEST(base64_has_the_standard_values)
 {
     static const char *const encoded[] = {"", "Zg==", "Zm8=", "Zm9v", "Zm9vYg==", "Zm9vYmE=", "Zm9vYmFy"};

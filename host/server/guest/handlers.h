@@ -13,6 +13,6 @@ guest_handler filesystem_stat, filesystem_make_folder, filesystem_move, filesyst
 guest_handler watch_stream, watcher_create, watcher_events, watcher_remove;
 
 guest_handler process_start, process_connect, process_list, process_signal;
-guest_handler process_send_input, process_close_input, process_resize;
+guest_handler process_send_input, process_stream_input, process_close_input, process_resize;
 
 guest_handler execute_cell, contexts_list, context_create, context_restart, context_remove;

@@ -52,7 +52,7 @@ static int deliver(struct follower *follower, const char *data, size_t size)
             return exchange_fail(follower->exchange, 404, "the process %d has ended", follower->name.pid);
         done += done < size ? write_some(follower, data + done, size - done) : 0;
         if (done == size && follower_input_is_settled(follower))
-            return rpc_reply_empty(follower->exchange);
+            return 0;
         enum wait_result result = exchange_poll(follower->exchange, news.wait, COUNT_OF(news.wait),
                                                 news.event ? 0 : RECHECK_MILLISECONDS);
         if (result >= WAIT_HUNG_UP)
@@ -60,11 +60,24 @@ static int deliver(struct follower *follower, const char *data, size_t size)
     }
 }
 
-int process_send_input(struct exchange *exchange, struct sandbox *sandbox)
+struct sender {
+    struct exchange *exchange;
+    struct sandbox *sandbox;
+    struct guest_state *state;
+    cJSON *start; /* of a stream */
+};
+
+static void sender_free(struct sender *sender)
 {
-    const cJSON *request = rpc_read(exchange, sandbox, LARGE_BODY_MAX), *input = member_of(request, "input");
-    if (!request)
-        return -1;
+    long_call_end(&sender->state);
+    cJSON_Delete(sender->start);
+}
+
+/* It follows the command for no longer than this, since a follower that waited for its client would hold the
+ * output back. */
+static int send_input(const struct sender *sender, const cJSON *request, const cJSON *input)
+{
+    struct exchange *exchange = sender->exchange;
     bool is_typed = member_of(input, "pty");
     if (is_typed == (member_of(input, "stdin") != NULL))
         return exchange_fail(exchange, 400, "input needs either stdin or pty");
@@ -77,14 +90,47 @@ int process_send_input(struct exchange *exchange, struct sandbox *sandbox)
     if (size < 0)
         return exchange_fail(exchange, 400, "the input is not base64");
 
-    AUTO_LONG_CALL state = long_call_begin(exchange, sandbox);
-    AUTO_FOLLOWER follower = {.exchange = exchange, .sandbox = sandbox, .state = state};
+    AUTO_FOLLOWER follower = {.exchange = exchange, .sandbox = sender->sandbox, .state = sender->state};
     TRY(join(&follower, request, is_typed));
     if (follower.name.input_closed)
         return exchange_fail(exchange, 400,
                              "the standard input of %d is closed; start a command with stdin: true",
                              follower.name.pid);
     return deliver(&follower, data, (size_t)size);
+}
+
+int process_send_input(struct exchange *exchange, struct sandbox *sandbox)
+{
+    const cJSON *request = rpc_read(exchange, sandbox, LARGE_BODY_MAX);
+    if (!request)
+        return -1;
+    CLEANUP(sender_free) struct sender sender = {exchange, sandbox, long_call_begin(exchange, sandbox), NULL};
+    return send_input(&sender, request, member_of(request, "input")) ?: rpc_reply_empty(exchange);
+}
+
+static int take_message(void *state, const cJSON *message)
+{
+    struct sender *sender = state;
+    const cJSON *start = member_of(message, "start"), *data = member_of(message, "data");
+    if (sender->start && data)
+        return send_input(sender, sender->start, member_of(data, "input"));
+    if (sender->start && member_of(message, "keepalive"))
+        return 0;
+    if (sender->start || !start)
+        return exchange_fail(sender->exchange, 400,
+                             "a stream of input has one start, then data or keepalive");
+    struct selector selector;
+    TRY(selector_read(sender->exchange, start, &selector));
+    TRY(command_find(sender->exchange, sender->sandbox, selector, false, &(struct command_name){0}));
+    sender->state = long_call_begin(sender->exchange, sender->sandbox);
+    sender->start = cJSON_Duplicate(start, true);
+    return sender->state && sender->start ? 0 : fail_for(sender->exchange, server_out_of_memory);
+}
+
+int process_stream_input(struct exchange *exchange, struct sandbox *sandbox)
+{
+    CLEANUP(sender_free) struct sender sender = {.exchange = exchange, .sandbox = sandbox};
+    return rpc_read_stream(exchange, take_message, &sender);
 }
 
 int process_close_input(struct exchange *exchange, struct sandbox *sandbox)
@@ -94,7 +140,7 @@ int process_close_input(struct exchange *exchange, struct sandbox *sandbox)
     AUTO_FOLLOWER follower = {.exchange = exchange, .sandbox = sandbox, .state = state};
     TRY(join(&follower, request, false));
     follower_close_input(&follower);
-    return deliver(&follower, NULL, 0);
+    return deliver(&follower, NULL, 0) ?: rpc_reply_empty(exchange);
 }
 
 static int resize(struct follower *follower, uint16_t rows, uint16_t columns, glovebox_error *error)

@@ -1,7 +1,6 @@
 #include "host/server/routes.h"
 
 #include "host/server/guest/handlers.h"
-#include "host/server/guest/rpc.h"
 
 /* The last before file metadata and entries in watch events, which a client then refuses by itself. */
 const char envd_version[] = "0.5.7";
@@ -12,12 +11,6 @@ const char envd_version[] = "0.5.7";
 static int health(struct exchange *exchange, struct sandbox *sandbox)
 {
     return exchange_reply(exchange, 204, NULL, NULL, 0);
-}
-
-static int refuse_input_stream(struct exchange *exchange, struct sandbox *sandbox)
-{
-    exchange_set_error_form(exchange, rpc_error_form);
-    return exchange_fail(exchange, 501, "StreamInput is not supported; use SendInput");
 }
 
 const struct guest_route guest_routes[] = {
@@ -40,7 +33,7 @@ const struct guest_route guest_routes[] = {
     {PROCESS("SendInput"), process_send_input},
     {PROCESS("CloseStdin"), process_close_input},
     {PROCESS("Update"), process_resize},
-    {PROCESS("StreamInput"), refuse_input_stream},
+    {PROCESS("StreamInput"), process_stream_input},
     {INTERPRETER_PORT, "POST", "/execute", execute_cell},
     {INTERPRETER_PORT, "GET", "/contexts", contexts_list},
     {INTERPRETER_PORT, "POST", "/contexts", context_create},

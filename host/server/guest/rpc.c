@@ -10,6 +10,7 @@
 #define PLAIN_TYPE "application/json"
 #define STREAM_TYPE "application/connect+json"
 #define QUIET_MOST (50 * SECOND)
+#define CLIENT_QUIET_MOST (QUIET_MOST + 10 * SECOND)
 
 static const char *code_of(int status)
 {
@@ -89,6 +90,33 @@ const cJSON *rpc_read(struct exchange *exchange, struct sandbox *sandbox, size_t
 int rpc_reply_empty(struct exchange *exchange)
 {
     return exchange_reply(exchange, 200, PLAIN_TYPE, "{}", 2);
+}
+
+static int refuse_framing(struct exchange *exchange, const char *opening, const char *fault)
+{
+    exchange_set_error_form(exchange, rpc_error_form);
+    return exchange_fail(exchange, 400, "%s%s", opening, fault);
+}
+
+int rpc_read_stream(struct exchange *exchange, int (*take)(void *state, const cJSON *message), void *state)
+{
+    static const char reply[] = "\0\0\0\0\2{}\2\0\0\0\2{}";
+    TRY(check_type(exchange, STREAM_TYPE));
+    exchange_set_error_form(exchange, stream_error_form);
+    CLEANUP(envelope_reader_free) struct envelope_reader reader = {.most = BODY_MAX};
+    const char *data, *reason;
+    for (size_t size; (size = (size_t)TRY(exchange_read(exchange, (const void **)&data)));) {
+        while (envelope_read(&reader, &data, &size)) {
+            AUTO_TREE message = parse_json_object(reader.message, reader.size, &reason);
+            TRY(message ? take(state, message) : refuse_framing(exchange, "a message ", reason));
+        }
+        if (reader.fault)
+            return refuse_framing(exchange, "", reader.fault);
+        if (!reader.taken)
+            exchange_allow_silence(exchange, CLIENT_QUIET_MOST);
+    }
+    return reader.taken ? refuse_framing(exchange, "", "the stream ends inside a message")
+                        : exchange_reply(exchange, 200, STREAM_TYPE, reply, sizeof reply - 1);
 }
 
 /* NEVER for none or 0. */

@@ -12,6 +12,9 @@ error_form rpc_error_form;
 const cJSON *rpc_read(struct exchange *exchange, struct sandbox *sandbox, size_t most);
 int rpc_reply_empty(struct exchange *exchange);
 
+/* A call in which the client streams. `take` hears each message, and the reply is an empty one. */
+int rpc_read_stream(struct exchange *exchange, int (*take)(void *state, const cJSON *message), void *state);
+
 struct rpc_stream {
     struct exchange *exchange;
     cJSON *request;

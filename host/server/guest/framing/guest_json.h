@@ -1,5 +1,5 @@
-/* What a guest wrote, as JSON in ASCII. E2B's client decodes each piece of a reply by itself, so it would
- * spoil a character that the network had split. */
+/* What a guest wrote, as JSON in ASCII. Older clients of E2B's decode each piece of a reply by itself, and
+ * would spoil a character that the network had split. */
 #pragma once
 
 #include "base/macros.h"

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { NotFoundError, Sandbox, TimeoutError } from "@e2b/code-interpreter";
+import { NotFoundError, Sandbox, SandboxNotRunningError, TimeoutError } from "@e2b/code-interpreter";
 import { inSandbox, output, until } from "./support.mjs";
 
 const value = async (box, code, options) => (await box.runCode(code, options)).text;
@@ -113,6 +113,6 @@ export const a_sandbox_is_managed_and_its_end_is_told = inSandbox(async (box) =>
   await until(() => begun);
   assert.deepEqual([await box.kill(), await box.isRunning()], [true, false]);
   assert.equal((await cell).error.name, "SandboxUnavailable");
-  await assert.rejects(command.wait(), TimeoutError);
-  await assert.rejects(box.files.exists("a"), TimeoutError);
+  await assert.rejects(command.wait(), SandboxNotRunningError);
+  await assert.rejects(box.files.exists("a"), SandboxNotRunningError);
 }, { metadata: { job: "x" } });

@@ -45,6 +45,19 @@ export const large_input_and_output_pass_whole = inSandbox(async (box) => {
   assert.equal(await box.files.read("sum"), `${createHash("sha256").update(text).digest("hex")}  -\n`);
 });
 
+export const input_is_streamed = inSandbox(async (box) => {
+  const command = await box.commands.run("cat", background);
+  const input = box.commands.streamInput(command.pid);
+  await input.send("first ");
+  await until(() => command.stdout === "first ");
+  const pieces = Array.from({ length: 200 }, (_, i) => `${i} `.repeat(i * 5));
+  for (const piece of pieces) await input.send(piece);
+  await input.close();
+  await command.closeStdin();
+  assert.ok((await command.wait()).stdout === `first ${pieces.join("")}`);
+  await assert.rejects(box.commands.streamInput(command.pid).close(), NotFoundError);
+});
+
 export const input_that_waits_outlasts_its_stream = inSandbox(async (box) => {
   const command = await box.commands.run("until [ -e go ]; do sleep .02; done; cat > part; mv part got", background);
   for (const piece of ["a", "b", "c"]) await command.sendStdin(piece);
@@ -115,8 +128,11 @@ export const a_pty_is_typed_at_resized_and_reconnected = inSandbox(async (box) =
   await assert.rejects(box.commands.sendStdin(terminal.pid, "x"), /has a pty/);
   await terminal.disconnect();
   const again = await box.pty.connect(terminal.pid, { onData });
-  await type("echo $((6 * 7))x; exit 5\n", "42x");
+  const keyboard = box.pty.streamInput(terminal.pid);
+  await keyboard.send("echo $((6 * 7))x; exit 5\n");
+  await keyboard.close();
   await assert.rejects(again.wait(), { exitCode: 5 });
+  assert.match(screen, /42x/);
 
   const other = await box.pty.create({ cols: 80, rows: 24, onData });
   assert.equal(await box.pty.kill(other.pid), true);
