@@ -81,7 +81,7 @@ static int grow_body(struct exchange *exchange, size_t capacity)
 {
     size_t more = MAX(capacity, UNCOUNTED_BYTES) - UNCOUNTED_BYTES - exchange->reserved;
     exchange->reserved += more;
-    if (more && (exchange->server->body_bytes += more) > BODY_ROOM)
+    if (more && atomic_fetch_add(&exchange->server->body_bytes, more) + more > BODY_ROOM)
         return exchange_fail(exchange, 429, "too many large requests are in progress");
     char *grown = realloc(exchange->body, capacity + 1);
     if (!grown)
