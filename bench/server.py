@@ -1,4 +1,4 @@
-"""One server with many live sandboxes and busy clients, and then with guests that use all they are allowed."""
+"""One server with many live sandboxes and busy clients, then with guests that use all that they may."""
 
 import base64
 import http.client
@@ -36,7 +36,7 @@ FILL = f"kept = [b'x' * 2**20 for _ in range({4 * MEMORY_MIB})]; print('unlimite
 
 def furnish(server: Server) -> Box:
     client = Client(server)
-    box: Box = client.call("POST", "/sandboxes", {"templateID": "data", "timeout": 3600})
+    box = client.call("POST", "/sandboxes", {"templateID": "data", "timeout": 3600})
     if (said := client.cell(box, PRELUDE)) != "1000":
         raise BenchmarkError(f"a new sandbox said {said!r}")
     return box
@@ -156,8 +156,8 @@ def section(python: str) -> str:
             [f"Making {SANDBOXES - 1} more, each with a first cell, s", figure(time.monotonic() - start), ""]
         ]
         rows += load(server, boxes) + health(server, boxes)
-        start = time.monotonic()
-    rows.append(
-        ["Saving them all on SIGTERM, and deleting the store, s", figure(time.monotonic() - start), ""]
-    )
+        # Stopping would save each one, which takes gigabytes of disk.
+        client = Client(server)
+        for box in boxes:
+            client.call("DELETE", f"/sandboxes/{box['sandboxID']}")
     return table([[f"One server with {SANDBOXES} live `data` sandboxes", "Result", "Target"], *rows])

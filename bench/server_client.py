@@ -75,11 +75,11 @@ class Client:
             raise BenchmarkError(f"{method} {path} gave {response.status}: {data[:300]!r}")
         return data
 
-    def call(self, method: str, path: str, body: Box | None = None) -> Any:
+    def call(self, method: str, path: str, body: Box | None = None) -> Box:
         data = self.request(
             method, path, json.dumps(body).encode() if body else None, {"X-API-Key": self.key}
         )
-        return json.loads(data) if data else None
+        return dict(json.loads(data)) if data else {}
 
     def guest(self, box: Box, method: str, path: str, body: bytes | None = None, kind: str = "json") -> bytes:
         headers = {

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { TICK_MILLISECONDS = 100, RETRY_SECONDS = 10 };
+enum { TICK_MILLISECONDS = 100, RETRY_SECONDS = 10, SAVERS = 4 };
 
 /* The operator's policy may have changed. Rules that no longer fit within it leave the sandbox with none. */
 static int renew_policy(struct sandbox *sandbox, glovebox_error *error)
@@ -116,18 +116,43 @@ void *chores_run(void *context)
     return NULL;
 }
 
-/* No other thread is left. The records stay as they are, so those that were running will run again. */
-bool chores_put_away(struct server *server)
+struct saving {
+    struct registry *registry;
+    atomic_bool failed;
+};
+
+static struct sandbox *take_any(struct registry *registry)
 {
-    bool saved = true;
-    LIST_FOR_EACH(each, &server->registry.sandboxes, struct sandbox, link) {
-        AUTO_SANDBOX sandbox = sandbox_hold(each);
+    HOLD(&registry->lock);
+    struct sandbox *sandbox = LIST_FIRST_OF(&registry->sandboxes, struct sandbox, link);
+    if (sandbox)
+        list_remove(&sandbox->link);
+    return sandbox;
+}
+
+/* The records stay as they are, so those that were running will run again. */
+static void *save_each(void *context)
+{
+    struct saving *saving = context;
+    for (struct sandbox *sandbox; (sandbox = take_any(saving->registry)); sandbox_release(&sandbox)) {
         glovebox_error error;
         if (glovebox_sandbox_pause(sandbox->record.id, &error) < 0 && error.code != GLOVEBOX_NOT_FOUND) {
             log_event("error", "not saved", sandbox->record.id, error.message);
-            saved = false;
+            saving->failed = true;
         }
-        registry_drop(sandbox);
     }
-    return saved;
+    return NULL;
+}
+
+bool chores_put_away(struct server *server)
+{
+    struct saving saving = {.registry = &server->registry};
+    pthread_t others[SAVERS - 1];
+    size_t count = 0;
+    while (count < COUNT_OF(others) && !pthread_create(&others[count], NULL, save_each, &saving))
+        count++;
+    save_each(&saving);
+    while (count)
+        pthread_join(others[--count], NULL);
+    return !saving.failed;
 }

@@ -9,5 +9,5 @@ int chores_adopt(struct server *server, struct problem *problem);
 /* A thread's body, until the server stops. It ends those whose time is up, and settles the unsettled. */
 void *chores_run(void *server);
 
-/* Saves every sandbox, and empties the registry. False if some could not be saved. */
+/* Once no other thread is left: saves every sandbox, and lets go of it. False if some could not be saved. */
 bool chores_put_away(struct server *server);

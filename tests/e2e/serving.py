@@ -81,7 +81,7 @@ class Server:
         return [json.loads(line) for line in self.log_path.read_bytes().decode().split("\n")[:-1]]
 
     def open(self, method, path, body=None, headers=None):
-        """Sends a request with just these headers, and gives its connection. A dict or a list goes as JSON."""
+        """Sends a request with just these headers, and gives its connection. A dict or list goes as JSON."""
         connection = http.client.HTTPConnection(*self.address, timeout=120)
         connection.request(
             method, path, json.dumps(body) if isinstance(body, dict | list) else body, headers or {}
