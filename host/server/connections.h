@@ -22,7 +22,8 @@ struct connections {
 struct connection {
     struct list link;
     int socket;
-    void *stack; /* for its handlers, or NULL */
+    struct exchange *exchange; /* the present one, or NULL */
+    void *stack;               /* for its handlers, or NULL */
     _Atomic nanoseconds deadline;
     atomic_bool busy;    /* with a request */
     atomic_bool trusted; /* it has shown the key or a token */

@@ -196,12 +196,26 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *peer, con
     return result;
 }
 
+/* libmicrohttpd does not report the end of every request that it refuses, so the connection owns the
+ * exchange.
+ */
+static void end_exchange(struct server *server, struct connection *connection)
+{
+    if (connection->exchange)
+        exchange_free(TAKE(connection->exchange));
+    if (atomic_exchange(&connection->busy, false))
+        server->requests--;
+}
+
 static void *on_request_line(void *context, const char *target, struct MHD_Connection *peer)
 {
     struct server *server = context;
     struct connection *connection =
         microhttpd.get_connection_info(peer, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    struct exchange *exchange = connection ? calloc(1, sizeof *exchange) : NULL;
+    if (!connection)
+        return NULL;
+    end_exchange(server, connection);
+    struct exchange *exchange = connection->exchange = calloc(1, sizeof *exchange);
     if (!exchange)
         return NULL;
     exchange->server = server;
@@ -223,9 +237,7 @@ static void on_completed(void *context, struct MHD_Connection *peer, void **requ
     struct connection *connection = exchange->connection;
     connection->deadline = NEVER;
     exchange->aborted |= why != MHD_REQUEST_TERMINATED_COMPLETED_OK && exchange->sent != exchange->reply_size;
-    exchange_free(exchange);
-    if (atomic_exchange(&connection->busy, false))
-        server->requests--;
+    end_exchange(server, connection);
     connection->deadline =
         deadline_after((connection->trusted ? TRUSTED_IDLE_PATIENCE : 1) * server->settings.request_timeout);
 }
@@ -239,6 +251,7 @@ static void on_connection(void *context, struct MHD_Connection *peer, void **slo
         if (!connection)
             return;
         connections_remove(&server->connections, connection);
+        end_exchange(server, connection);
         fiber_stack_free(connection->stack);
         free(TAKE(*slot));
         return;

@@ -183,3 +183,12 @@ def test_a_clients_bytes_stay_data_in_replies_and_the_log(server):
     assert "X-Forged" not in reply.headers
     assert eventually(lambda: any(line.get("message") == reply.json["message"] for line in server.log))
     assert server.log_path.read_text().replace("\n", "").isprintable()
+
+
+def test_a_request_that_libmicrohttpd_refuses_is_ended_and_counted(serve):
+    server = serve()
+    refused = [b"GET /?" + b"a&" * 10_000 + b" HTTP/1.1\r\n\r\n", GET + b"no colon\r\n\r\n"]
+    for request in refused:
+        answer_to(server, request)
+    server.stop()
+    assert [line["status"] for line in server.log if line["event"] == "request"] == [0] * len(refused)
