@@ -9,5 +9,5 @@ struct listener {
     char url[128];
 };
 
-/* `address` is ADDR:PORT, with an IPv6 address in brackets. Port 0 takes any that is free. */
-int listener_open(struct listener *listener, const char *address, struct problem *problem);
+/* `text` is ADDR:PORT, with an IPv6 address in brackets. Port 0 takes any that is free. */
+int listener_open(struct listener *listener, const char *text, struct problem *problem);

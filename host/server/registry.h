@@ -38,7 +38,7 @@ struct sandbox {
     void (*destroy_state)(void *state);
 };
 
-void sandbox_release(struct sandbox **sandbox);
+void sandbox_release(struct sandbox **held);
 
 #define AUTO_SANDBOX CLEANUP(sandbox_release) struct sandbox *
 

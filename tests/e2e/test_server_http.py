@@ -9,7 +9,7 @@ import pytest
 from serving import KEY, guest_headers
 from supervised import eventually
 
-SERVER_OPTIONS = ["--request-timeout=500ms"]
+SERVER_OPTIONS = ["--request-timeout=1s"]
 POST = f"POST /sandboxes HTTP/1.1\r\nHost: x\r\nX-API-Key: {KEY}\r\n".encode()
 GET = POST.replace(b"POST /sandboxes", b"GET /health")
 CHUNKED = POST + b"Transfer-Encoding: chunked\r\n\r\n"
@@ -136,11 +136,28 @@ def test_a_slow_reader_is_cut_off_and_the_servers_own_time_is_not_counted(server
     server.control(box, "DELETE").expect(204)
 
 
-def test_a_crowd_of_idle_connections_displaces_only_itself(serve):
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    if most < 4096:
+@pytest.fixture
+def many_descriptors():
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if limits[1] < 4096:
         pytest.skip("needs 4096 descriptors")
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (limits[1], limits[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+def test_requests_past_the_limit_get_429(serve, many_descriptors):
+    server = serve("--request-timeout=5m")
+    with contextlib.ExitStack() as stack:
+        for _ in range(896):
+            client = stack.enter_context(connect(server))
+            client.sendall(POST + b"Content-Length: 2\r\nExpect: 100-continue\r\n\r\n")
+            assert client.recv(100).startswith(b"HTTP/1.1 100")
+        server.call("GET", "/health").expect(429, "896")
+    assert eventually(lambda: server.call("GET", "/health").status == 204)
+
+
+def test_a_crowd_of_idle_connections_displaces_only_itself(serve, many_descriptors):
     server = serve("--request-timeout=5m")
     with connect(server) as regular, contextlib.ExitStack() as stack:
         regular.sendall(GET + b"\r\n")
