@@ -21,6 +21,7 @@ need_library(MICROHTTPD libmicrohttpd libmicrohttpd-dev) # for its header; `serv
 need_library(SECCOMP libseccomp libseccomp-dev)
 need_library(UNWIND libunwind-generic libunwind-dev)
 need_library(XXHASH libxxhash libxxhash-dev)
+need_library(ZLIB zlib zlib1g-dev) # for its header, as with libmicrohttpd
 
 if(missing_packages)
   list(JOIN missing_packages " " names)

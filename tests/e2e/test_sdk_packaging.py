@@ -88,7 +88,8 @@ def test_missing_libraries_name_their_packages_at_build_time(tmp_path):
     command = ["cmake", "-GNinja", "-S", tmp_path, "-B", tmp_path / "build"]
     done = subprocess.run(command, env=environment, text=True, capture_output=True, check=False)
     assert done.returncode == 1
-    wanted = "libc-ares-dev libcurl4-openssl-dev libseccomp-dev libunwind-dev libxxhash-dev"
+    wanted = "libc-ares-dev libcurl4-openssl-dev libmicrohttpd-dev libseccomp-dev libunwind-dev"
+    wanted += " libxxhash-dev zlib1g-dev"
     assert f"apt-get install {wanted}\n" in done.stderr
 
 
