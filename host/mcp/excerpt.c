@@ -1,11 +1,9 @@
 #include "host/mcp/excerpt.h"
 
-#include "base/utf8.h"
 #include "host/mcp/memory.h"
+#include "host/text/escape.h"
 
 #include <string.h>
-
-#define REPLACEMENT "\xef\xbf\xbd"
 
 enum { MOST_CONTINUATIONS = 3, MARK_BYTES = 128 };
 
@@ -57,21 +55,10 @@ size_t whole_characters(const char *bytes, size_t size)
     return size;
 }
 
-static char *copy_as_text(char *end, const char *bytes, size_t size)
-{
-    for (size_t at = 0, length; at < size; at += MAX(length, 1)) {
-        uint32_t point;
-        length = utf8_decode(bytes + at, size - at, &point);
-        end = length && point ? mempcpy(end, bytes + at, length) : stpcpy(end, REPLACEMENT);
-    }
-    *end = '\0';
-    return end;
-}
-
 char *excerpt_text(const struct excerpt *excerpt)
 {
     size_t half = excerpt->half;
-    char *text = must_allocate(2 * half * strlen(REPLACEMENT) + MARK_BYTES);
+    char *text = must_allocate(2 * half * strlen(REPLACEMENT_CHARACTER) + MARK_BYTES);
     if (excerpt->total <= 2 * half) {
         copy_as_text(text, excerpt->bytes, excerpt->total);
         return text;

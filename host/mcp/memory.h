@@ -4,8 +4,8 @@
 
 #include "base/outcome.h"
 #include "base/scope.h"
+#include "host/text/json.h"
 
-#include <cjson/cJSON.h>
 #include <stdio.h>
 
 static inline void *must_have(void *memory)
@@ -20,10 +20,3 @@ static inline void *must_allocate(size_t size)
 {
     return must_have(malloc(size ? size : 1));
 }
-
-static inline void release_tree(cJSON **tree)
-{
-    cJSON_Delete(*tree);
-}
-
-#define AUTO_TREE CLEANUP(release_tree) cJSON *

@@ -81,7 +81,7 @@ static struct rpc_message refused(struct rpc_message message, enum rpc_error err
 static struct rpc_message unreadable(const struct line *line, enum rpc_error error, const char *cause)
 {
     bool usable = !find_bad_text(line->outline, line->outline_size);
-    AUTO_TREE outline = usable ? cJSON_ParseWithOpts(line->outline, NULL, true) : NULL;
+    AUTO_JSON outline = usable ? cJSON_ParseWithOpts(line->outline, NULL, true) : NULL;
     return refused((struct rpc_message){.id = rpc_id_of(member_of(outline, "id"))}, error, cause);
 }
 
@@ -145,7 +145,7 @@ void rpc_free(struct rpc_message *message)
 
 static char *answer_line(const struct rpc_message *request, const char *name, cJSON *value)
 {
-    AUTO_TREE answer = cJSON_CreateObject();
+    AUTO_JSON answer = cJSON_CreateObject();
     cJSON_AddStringToObject(answer, "jsonrpc", "2.0");
     cJSON_AddRawToObject(answer, "id", request->id.json[0] ? request->id.json : "null");
     cJSON_AddItemToObject(answer, name, value);

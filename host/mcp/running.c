@@ -84,7 +84,7 @@ void tool_run_python(const struct tool_use *use)
         const void *data;
         size_t size;
         event = glovebox_context_next(context, TOOL_PATIENCE_MS, &data, &size);
-        AUTO_TREE object = event >= GLOVEBOX_CELL_RESULT ? parse_event(data) : NULL;
+        AUTO_JSON object = event >= GLOVEBOX_CELL_RESULT ? parse_event(data) : NULL;
         if (event == GLOVEBOX_CELL_STDOUT || event == GLOVEBOX_CELL_STDERR)
             excerpt_add(&use->reply->output, data, size);
         else if (event == GLOVEBOX_CELL_ENDED)

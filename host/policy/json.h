@@ -1,18 +1,10 @@
 /* Reads a JSON file that an operator wrote, more strictly than cJSON does alone. */
 #pragma once
 
+#include "host/text/json.h"
 #include "host/text/problem.h"
 
-#include <cJSON.h>
-
 #define JSON_FILE_MAX MIB
-
-static inline void json_release(cJSON **json)
-{
-    cJSON_Delete(*json);
-}
-
-#define AUTO_JSON CLEANUP(json_release) cJSON *
 
 /* The caller owns the result. No string in it has lost its end to a NUL. For messages, `kind`
  * says what the file holds, and `least` is the shortest one that is valid. */

@@ -99,7 +99,7 @@ int pause_sandbox(struct exchange *exchange, struct sandbox *sandbox)
 int update_network(struct exchange *exchange, struct sandbox *sandbox)
 {
     const cJSON *body = exchange_read_json(exchange, BODY_MAX);
-    AUTO_TREE network = body ? network_from_request(exchange, body, NULL) : NULL;
+    AUTO_JSON network = body ? network_from_request(exchange, body, NULL) : NULL;
     if (!network)
         return -1;
     HOLD(&sandbox->turn);

@@ -47,7 +47,7 @@ int chores_adopt(struct server *server, struct problem *problem)
     AUTO_FREE char *json = NULL;
     if (glovebox_sandbox_list(&json, &error) < 0)
         return PROBLEM(problem, "%.1000s", error.message);
-    AUTO_TREE list = cJSON_Parse(json);
+    AUTO_JSON list = cJSON_Parse(json);
     if (!list)
         return OUT_OF_MEMORY(problem);
     for (const cJSON *listed = list->child; listed; listed = listed->next)

@@ -28,8 +28,8 @@ int measure_sandbox(struct exchange *exchange, struct sandbox *sandbox);
 int read_lifetime(struct exchange *exchange, const struct server *server, const cJSON *body,
                   nanoseconds *timeout);
 
-/* Sets the variables of an object of strings, which may be NULL. */
-int set_variables(struct exchange *exchange, glovebox_options *options, const cJSON *variables);
+/* Sets the variables of a member that is absent, or has been checked to be an object of strings. */
+int set_variables(struct exchange *exchange, glovebox_options *options, const cJSON *body, const char *key);
 
 /* These need the sandbox's turn or the registry's lock. The tokens are left out of lists. */
 cJSON *describe_sandbox(const struct sandbox *sandbox, bool with_tokens);

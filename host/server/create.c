@@ -22,22 +22,16 @@ static size_t bytes_of_map(const cJSON *map)
     return total;
 }
 
-int set_variables(struct exchange *exchange, glovebox_options *options, const cJSON *variables)
+int set_variables(struct exchange *exchange, glovebox_options *options, const cJSON *body, const char *key)
 {
-    if (bytes_of_map(variables) > VARIABLES_BYTES)
+    if (bytes_of_map(member_of(body, key)) > VARIABLES_BYTES)
         return exchange_fail(exchange, 400, "the variables take more than %d bytes", VARIABLES_BYTES);
-    for (const cJSON *item = variables ? variables->child : NULL; item; item = item->next) {
-        glovebox_error error;
-        char *assignment;
-        if (!item->string[0] || strchr(item->string, '='))
-            return exchange_fail(exchange, 400, "'%.100s' cannot be the name of a variable", item->string);
-        if (asprintf(&assignment, "%s=%s", item->string, item->valuestring) < 0)
-            return exchange_fail(exchange, 503, "the server is out of memory");
-        int result = glovebox_options_set(options, "env", assignment, &error);
-        free(assignment);
-        if (result < 0)
+    CLEANUP(strings_free) struct strings variables = {0};
+    TRY(field_variables(exchange, body, key, &variables));
+    glovebox_error error;
+    for (size_t i = 0; i < variables.count; i++)
+        if (glovebox_options_set(options, "env", variables.items[i], &error) < 0)
             return exchange_fail_with(exchange, &error);
-    }
     return 0;
 }
 
@@ -172,14 +166,14 @@ int create_sandbox(struct exchange *exchange, struct server *server)
     AUTO_SANDBOX snapshot = registry_find_snapshot(&server->registry, model.template);
     if (snapshot && bytes_of_map(variables))
         return exchange_fail(exchange, 400, "'envVars' is not supported with a snapshot, which has its own");
-    AUTO_TREE network = snapshot && !rules && !access ? copy_network(snapshot)
+    AUTO_JSON network = snapshot && !rules && !access ? copy_network(snapshot)
                                                       : network_from_request(exchange, rules, access);
     model.network = network;
     AUTO_OPTIONS options = server_settings_options(&server->settings);
     AUTO_SANDBOX sandbox = conceive(server, &model, "sb");
     if (!options || !sandbox)
         return exchange_reply_json(exchange, 500, NULL);
-    TRY(set_variables(exchange, options, variables));
+    TRY(set_variables(exchange, options, body, "envVars"));
     return start(exchange, sandbox, snapshot, options)
                ? 0
                : answer_repeat(exchange, server, model.idempotency_key);
@@ -213,7 +207,7 @@ int fork_sandbox(struct exchange *exchange, struct sandbox *sandbox)
     HOLD(&sandbox->turn);
     struct record model = sandbox->record;
     model.timeout = timeout;
-    AUTO_TREE results = cJSON_CreateArray();
+    AUTO_JSON results = cJSON_CreateArray();
     for (int i = 0; i < (int)count; i++) {
         glovebox_error error;
         cJSON *fork = make_copy(sandbox, &model, true, &error);

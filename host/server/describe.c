@@ -27,7 +27,7 @@ static bool add_lifecycle(cJSON *json, const struct record *record)
 cJSON *describe_sandbox(const struct sandbox *sandbox, bool with_tokens)
 {
     const struct record *record = &sandbox->record;
-    AUTO_TREE json = cJSON_CreateObject();
+    AUTO_JSON json = cJSON_CreateObject();
     bool whole =
         json_add_text(json, "sandboxID", record->id) && json_add_text(json, "templateID", record->template) &&
         json_add_text(json, "clientID", "glovebox") && json_add_text(json, "envdVersion", envd_version) &&
@@ -47,7 +47,7 @@ cJSON *describe_sandbox(const struct sandbox *sandbox, bool with_tokens)
 cJSON *describe_snapshot(const struct sandbox *snapshot, bool with_tokens)
 {
     const struct record *record = &snapshot->record;
-    AUTO_TREE json = cJSON_CreateObject();
+    AUTO_JSON json = cJSON_CreateObject();
     struct strings names = {.items = (char *[]){(char *)record->name}, .count = record->name[0] != 0};
     bool whole = json_add_text(json, "snapshotID", record->id) &&
                  json_append_texts(cJSON_AddArrayToObject(json, "names"), &names);
@@ -99,8 +99,8 @@ int measure_sandbox(struct exchange *exchange, struct sandbox *sandbox)
     AUTO_FREE char *description = NULL;
     if (glovebox_sandbox_inspect(sandbox->record.id, &description, &error) < 0)
         return exchange_fail_with(exchange, &error);
-    AUTO_TREE status = cJSON_Parse(description);
-    AUTO_TREE samples = cJSON_CreateArray();
+    AUTO_JSON status = cJSON_Parse(description);
+    AUTO_JSON samples = cJSON_CreateArray();
     nanoseconds now = record_now();
     /* Clients round their times to seconds, and may take the end before they ask. */
     uint64_t second = (uint64_t)(now / SECOND);

@@ -74,6 +74,7 @@ int exchange_fail(struct exchange *exchange, int status, const char *format, ...
 
 /* The same for a failure of the library's, with the status that suits its code. */
 int exchange_fail_with(struct exchange *exchange, const glovebox_error *error);
+int status_of_code(int code);
 
 /* Gives such errors another form, from now on. `reply` calls exchange_reply or exchange_reply_json. */
 typedef void error_form(struct exchange *exchange, int status, const char *message);

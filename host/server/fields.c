@@ -20,6 +20,12 @@ double number_of(const cJSON *object, const char *key)
     return cJSON_IsNumber(item) ? item->valuedouble : 0;
 }
 
+uint64_t count_of(const cJSON *object, const char *key)
+{
+    double number = number_of(object, key);
+    return number >= 0 && number < 0x1p63 ? (uint64_t)number : 0;
+}
+
 bool add_copy(cJSON *object, const char *key, const cJSON *item)
 {
     cJSON *copy = cJSON_Duplicate(item, true);
@@ -86,4 +92,21 @@ const cJSON *read_fields(struct exchange *exchange, size_t most, const struct fi
 {
     const cJSON *body = exchange_read_json(exchange, most);
     return body && check_fields(exchange, body, fields) == 0 ? body : NULL;
+}
+
+int field_variables(struct exchange *exchange, const cJSON *object, const char *key,
+                    struct strings *variables)
+{
+    const cJSON *all = member_of(object, key);
+    const char *fault = all ? find_fault(all, FIELD_TEXT_MAP) : NULL;
+    if (fault)
+        return exchange_fail(exchange, 400, "%s %s", key, fault);
+    for (const cJSON *item = all ? all->child : NULL; item; item = item->next) {
+        if (!item->string[0] || strchr(item->string, '='))
+            return exchange_fail(exchange, 400, "in %s, '%.100s' cannot be the name of a variable", key,
+                                 item->string);
+        if (strings_add(variables, "%s=%s", item->string, item->valuestring) < 0)
+            return exchange_fail(exchange, 503, "the server is out of memory");
+    }
+    return 0;
 }

@@ -3,17 +3,11 @@
 
 #include "host/server/exchange.h"
 
-static inline void release_tree(cJSON **tree)
-{
-    cJSON_Delete(*tree);
-}
-
-#define AUTO_TREE CLEANUP(release_tree) cJSON *
-
 /* NULL, "" and 0 if it is absent or of another kind, or if `object` is NULL. */
 const cJSON *member_of(const cJSON *object, const char *key);
 const char *text_of(const cJSON *object, const char *key);
 double number_of(const cJSON *object, const char *key);
+uint64_t count_of(const cJSON *object, const char *key);
 
 bool add_copy(cJSON *object, const char *key, const cJSON *item);
 
@@ -41,3 +35,7 @@ int check_fields(struct exchange *exchange, const cJSON *object, const struct fi
 
 /* exchange_read_json, and that check. */
 const cJSON *read_fields(struct exchange *exchange, size_t most, const struct field *fields);
+
+/* Adds an object of strings as KEY=VALUE, or replies 400. */
+int field_variables(struct exchange *exchange, const cJSON *object, const char *key,
+                    struct strings *variables);

@@ -107,7 +107,7 @@ static int create(struct sandbox *sandbox, const struct record *record, glovebox
     TRY(glovebox_options_set(options, "ceiling-json", settings->policy, error));
     TRY(glovebox_sandbox_create(record->id, options, GLOVEBOX_OWNER_PAUSES, &sandbox->owner, error));
     TRY(glovebox_sandbox_inspect(record->id, &description, error));
-    AUTO_TREE json = cJSON_Parse(description);
+    AUTO_JSON json = cJSON_Parse(description);
     sandbox->cpus = (uint64_t)number_of(json, "cpus");
     sandbox->memory = (uint64_t)number_of(json, "memory_limit_bytes");
     return 0;
@@ -227,7 +227,7 @@ int lifecycle_set_network(struct sandbox *sandbox, const cJSON *network, glovebo
 {
     TRY(require(sandbox, error));
     struct record record = sandbox->record;
-    AUTO_TREE spare = cJSON_Duplicate(network, true);
+    AUTO_JSON spare = cJSON_Duplicate(network, true);
     if (!spare)
         return lack_memory(error);
     record.network = spare;

@@ -149,7 +149,7 @@ static cJSON *make_page(struct exchange *exchange, struct registry *registry, st
             passes(filter, &sandbox->record) && (!filter->after || compare(entry, filter->after, filter) > 0);
     }
     qsort_r(entries, count, sizeof *entries, compare, filter);
-    AUTO_TREE page = cJSON_CreateArray();
+    AUTO_JSON page = cJSON_CreateArray();
     for (size_t i = 0; page && i < MIN(count, filter->limit); i++) {
         bool is_snapshot = entries[i].sandbox->record.phase == PHASE_SNAPSHOT;
         if (!cJSON_AddItemToArray(

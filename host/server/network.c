@@ -41,7 +41,7 @@ cJSON *network_from_request(struct exchange *exchange, const cJSON *network, con
         return NULL;
     if (!internet_access)
         internet_access = member_of(network, "allow_internet_access");
-    AUTO_TREE kept = cJSON_CreateObject();
+    AUTO_JSON kept = cJSON_CreateObject();
     if (kept && (!allowed || add_copy(kept, "allowOut", allowed)) &&
         (!denied || add_copy(kept, "denyOut", denied)) &&
         (!internet_access || add_copy(kept, "allow_internet_access", internet_access)))
@@ -60,7 +60,7 @@ static bool add_rule(cJSON *rules, const char *text)
 
 char *network_allowing(const struct server_settings *settings, const cJSON *allowed)
 {
-    AUTO_TREE policy = cJSON_CreateObject();
+    AUTO_JSON policy = cJSON_CreateObject();
     cJSON *rules = cJSON_AddArrayToObject(policy, "rules");
     bool whole = rules;
     for (const cJSON *rule = allowed ? allowed->child : NULL; whole && rule; rule = rule->next) {

@@ -52,7 +52,7 @@ static bool print_member(cJSON *json, const struct member *member, const void *v
 
 char *record_print(const struct record *record)
 {
-    AUTO_TREE json = cJSON_CreateObject();
+    AUTO_JSON json = cJSON_CreateObject();
     bool whole = json_add_text(json, "state", phase_names[record->phase]);
     for (const struct member *member = members; member < members + COUNT_OF(members); member++)
         whole &= print_member(json, member, (const char *)record + member->offset);
@@ -84,7 +84,7 @@ static bool parse_member(const cJSON *item, const struct member *member, void *v
 bool record_parse(const char *text, struct record *record)
 {
     *record = (struct record){0};
-    AUTO_TREE json = cJSON_Parse(text);
+    AUTO_JSON json = cJSON_Parse(text);
     for (enum sandbox_phase phase = PHASE_RUNNING; phase <= PHASE_SNAPSHOT; phase++)
         if (!strcmp(text_of(json, "state"), phase_names[phase]))
             record->phase = phase;

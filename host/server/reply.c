@@ -76,16 +76,20 @@ int exchange_fail(struct exchange *exchange, int status, const char *format, ...
     return -1;
 }
 
-int exchange_fail_with(struct exchange *exchange, const glovebox_error *error)
+int status_of_code(int code)
 {
     static const int statuses[] = {[-GLOVEBOX_INVALID] = 400,
                                    [-GLOVEBOX_NOT_FOUND] = 404,
                                    [-GLOVEBOX_EXISTS] = 409,
                                    [-GLOVEBOX_BUSY] = 429,
                                    [-GLOVEBOX_PAUSED] = 409};
-    size_t index = (size_t)-error->code;
-    return exchange_fail(exchange, index < COUNT_OF(statuses) && statuses[index] ? statuses[index] : 500,
-                         "%s", error->message);
+    size_t index = (size_t)-code;
+    return index < COUNT_OF(statuses) && statuses[index] ? statuses[index] : 500;
+}
+
+int exchange_fail_with(struct exchange *exchange, const glovebox_error *error)
+{
+    return exchange_fail(exchange, status_of_code(error->code), "%s", error->message);
 }
 
 int exchange_begin(struct exchange *exchange, int status, const char *type, uint64_t size)

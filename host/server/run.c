@@ -70,7 +70,7 @@ static int choose_options(struct run *run, glovebox_options *options)
     TRY(narrow_time(run, options, "cpu_time", "cpu-time", NEVER, from_seconds(limits->cpu_time)));
     TRY(narrow_size(run, options, "memory", "memory", settings->memory));
     TRY(narrow_size(run, options, "max_output", "max-output", MIN(limits->max_output, OUTPUT_MAX)));
-    TRY(set_variables(run->exchange, options, member_of(run->body, "env")));
+    TRY(set_variables(run->exchange, options, run->body, "env"));
     const char *template =
         member_of(run->body, "template") ? text_of(run->body, "template") : settings->template;
     if (template)

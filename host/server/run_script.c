@@ -1,13 +1,11 @@
 /* The command of a plain run. */
 #include "base/scope.h"
-#include "base/utf8.h"
 #include "host/server/fields.h"
 #include "host/server/run.h"
+#include "host/text/escape.h"
 
 #include <stdio.h>
 #include <string.h>
-
-#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 struct capture {
     FILE *stream;
@@ -34,16 +32,7 @@ static bool add_output(cJSON *reply, const char *key, const char *exact_key, str
         fflush(output->stream) ? NULL : malloc(output->size * strlen(REPLACEMENT_CHARACTER) + 1);
     if (!text)
         return false;
-    char *end = text;
-    bool exact = true;
-    for (size_t at = 0; at < output->size;) {
-        uint32_t point;
-        size_t length = output->bytes[at] ? utf8_decode(output->bytes + at, output->size - at, &point) : 0;
-        end = length ? mempcpy(end, output->bytes + at, length) : stpcpy(end, REPLACEMENT_CHARACTER);
-        exact &= length != 0;
-        at += MAX(length, 1);
-    }
-    *end = 0;
+    bool exact = copy_as_text(text, output->bytes, output->size) == text + output->size;
     return cJSON_AddStringToObject(reply, key, text) &&
            (exact || json_add_base64(reply, exact_key, output->bytes, output->size));
 }
@@ -104,7 +93,7 @@ int run_script(struct run *run)
         return exchange_reply_json(run->exchange, 500, NULL);
     TRY(start(run, &command));
     TRY(follow(run, command, output.stream, errors.stream));
-    AUTO_TREE report = cJSON_Parse(glovebox_command_report(command));
+    AUTO_JSON report = cJSON_Parse(glovebox_command_report(command));
     cJSON *reply = run->reply;
     bool whole = json_add_text(reply, "status", text_of(report, "status")) &&
                  json_add_count(reply, "exit_code", (uint64_t)glovebox_command_exit_status(command)) &&

@@ -46,3 +46,14 @@ char *escape_json_controls(const char *json)
     *end = '\0';
     return escaped;
 }
+
+char *copy_as_text(char *end, const char *bytes, size_t size)
+{
+    for (size_t at = 0, length; at < size; at += MAX(length, 1)) {
+        uint32_t point;
+        length = utf8_decode(bytes + at, size - at, &point);
+        end = length && point ? mempcpy(end, bytes + at, length) : stpcpy(end, REPLACEMENT_CHARACTER);
+    }
+    *end = '\0';
+    return end;
+}

@@ -6,6 +6,13 @@
 
 #include <cjson/cJSON.h>
 
+static inline void json_release(cJSON **json)
+{
+    cJSON_Delete(*json);
+}
+
+#define AUTO_JSON CLEANUP(json_release) cJSON *
+
 bool json_add_text(cJSON *object, const char *key, const char *text);
 bool json_add_text_or_null(cJSON *object, const char *key, const char *text); /* null if it is empty */
 bool json_add_count(cJSON *object, const char *key, uint64_t count);

@@ -50,7 +50,7 @@ static void check_line(const struct line *line, struct input bytes)
         check_tree(message.tree, 0, &(size_t){0});
     AUTO_FREE char *text = answer(&message);
     must_be_json_line(text);
-    AUTO_TREE parsed = cJSON_Parse(text);
+    AUTO_JSON parsed = cJSON_Parse(text);
     const cJSON *id = member_of(parsed, "id");
     MUST(message.id.json[0] ? !message.tree || cJSON_Compare(id, member_of(message.tree, "id"), true)
                             : cJSON_IsNull(id));

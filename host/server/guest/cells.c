@@ -65,7 +65,7 @@ static int interrupt(struct run *run)
 
 static bool was_displaced(const char *ending)
 {
-    AUTO_TREE parsed = cJSON_Parse(ending);
+    AUTO_JSON parsed = cJSON_Parse(ending);
     return !strcmp(text_of(parsed, "status"), "busy");
 }
 

@@ -62,7 +62,7 @@ int watch_stream(struct exchange *exchange, struct sandbox *sandbox)
         if (error.code)
             return rpc_fail(&stream, failure_of(sandbox, &error));
         if (entry) {
-            AUTO_TREE message = cJSON_CreateObject();
+            AUTO_JSON message = cJSON_CreateObject();
             bool whole = changes_describe(cJSON_AddObjectToObject(message, "filesystem"), entry);
             TRY(rpc_send_json(&stream, whole ? TAKE(message) : NULL));
         }

@@ -56,7 +56,7 @@ int selector_read(struct exchange *exchange, const cJSON *request, struct select
 int command_find(struct exchange *exchange, struct sandbox *sandbox, struct selector selector, bool or_ended,
                  struct command_name *name)
 {
-    AUTO_TREE rows = commands_list(exchange, sandbox);
+    AUTO_JSON rows = commands_list(exchange, sandbox);
     if (!rows)
         return -1;
     *name = (struct command_name){0};
@@ -81,8 +81,8 @@ static cJSON *describe_config(struct guest_state *state, const cJSON *row)
     cJSON *noted = notes_config(state, count_of(row, "id"));
     if (noted)
         return noted;
-    AUTO_TREE config = cJSON_CreateObject();
-    AUTO_TREE arguments = cJSON_Duplicate(member_of(row, "arguments"), true);
+    AUTO_JSON config = cJSON_CreateObject();
+    AUTO_JSON arguments = cJSON_Duplicate(member_of(row, "arguments"), true);
     if (!json_add_text(config, "cmd", cJSON_GetStringValue(cJSON_GetArrayItem(arguments, 0)) ?: ""))
         return NULL;
     cJSON_DeleteItemFromArray(arguments, 0);
@@ -92,10 +92,10 @@ static cJSON *describe_config(struct guest_state *state, const cJSON *row)
 int process_list(struct exchange *exchange, struct sandbox *sandbox)
 {
     struct guest_state *state = rpc_read(exchange, sandbox, BODY_MAX) ? guest_state(exchange, sandbox) : NULL;
-    AUTO_TREE rows = state ? commands_list(exchange, sandbox) : NULL;
+    AUTO_JSON rows = state ? commands_list(exchange, sandbox) : NULL;
     if (!rows)
         return -1;
-    AUTO_TREE reply = cJSON_CreateObject();
+    AUTO_JSON reply = cJSON_CreateObject();
     cJSON *processes = cJSON_AddArrayToObject(reply, "processes");
     const cJSON *row;
     cJSON_ArrayForEach(row, rows)

@@ -82,7 +82,7 @@ static bool recall(struct guest_state *state, const char *id, struct context *co
 /* For those from before a restart or a fork. */
 static int learn_running(struct exchange *exchange, struct sandbox *sandbox, struct guest_state *state)
 {
-    AUTO_TREE rows = commands_list(exchange, sandbox);
+    AUTO_JSON rows = commands_list(exchange, sandbox);
     const cJSON *row;
     cJSON_ArrayForEach(row, rows)
     {
@@ -123,7 +123,7 @@ static struct path usual_folder(struct sandbox *sandbox)
 {
     char *text = NULL;
     glovebox_sandbox_inspect(sandbox_id(sandbox), &text, NULL);
-    AUTO_TREE description = cJSON_Parse(text);
+    AUTO_JSON description = cJSON_Parse(text);
     glovebox_free(text);
     const char *folder = USER_HOME;
     const cJSON *option, *options = member_of(description, "options");
@@ -145,7 +145,7 @@ int contexts_list(struct exchange *exchange, struct sandbox *sandbox)
     if (!state || learn_running(exchange, sandbox, state) < 0)
         return -1;
     struct path usual = usual_folder(sandbox);
-    AUTO_TREE reply = cJSON_CreateArray();
+    AUTO_JSON reply = cJSON_CreateArray();
     bool whole = describe(json_append_object(reply), GLOVEBOX_DEFAULT_CONTEXT, usual.text);
     HOLD(&state->lock);
     LIST_FOR_EACH(known, &state->contexts, struct known, link)
@@ -158,7 +158,7 @@ static int hear_start(struct cell_listener *listener, int event, const char *dat
 {
     if (event != GLOVEBOX_CELL_ENDED)
         return 0;
-    AUTO_TREE ending = cJSON_Parse(data);
+    AUTO_JSON ending = cJSON_Parse(data);
     if (!strcmp(text_of(ending, "status"), "ok"))
         return 0;
     listener->failure.status = 500;
@@ -218,7 +218,7 @@ int context_create(struct exchange *exchange, struct sandbox *sandbox)
         forget(state, context.id);
         return -1;
     }
-    AUTO_TREE reply = cJSON_CreateObject();
+    AUTO_JSON reply = cJSON_CreateObject();
     return exchange_reply_json(exchange, 200,
                                describe(reply, context.id, context.folder.text) ? TAKE(reply) : NULL);
 }

@@ -52,7 +52,7 @@ cJSON *describe_entry(const glovebox_entry *entry, const char *path)
 {
     char size[24];
     snprintf(size, sizeof size, "%lu", MIN(entry->size, INT64_MAX));
-    AUTO_TREE item = cJSON_CreateObject();
+    AUTO_JSON item = cJSON_CreateObject();
     bool whole = json_add_text(item, "path", path) && json_add_text(item, "name", path_name(path)) &&
                  json_add_text(item, "type", type_of(entry->mode)) && json_add_text(item, "size", size) &&
                  json_add_count(item, "mode", entry->mode & ALLPERMS) && add_permissions(item, entry->mode) &&

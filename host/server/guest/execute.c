@@ -84,7 +84,7 @@ static int send_cell_error(struct execution *execution, const char *object, size
         plain++;
     if (plain == size)
         return send_object(execution, "{\"type\":\"error\",", object, size);
-    AUTO_TREE error = cJSON_Parse(object);
+    AUTO_JSON error = cJSON_Parse(object);
     return send_error(execution, text_of(error, "name"), text_of(error, "value"));
 }
 
@@ -97,7 +97,7 @@ static int send_notice(struct execution *execution, const char *opening, const c
 
 static int send_ending(struct execution *execution, const char *text)
 {
-    AUTO_TREE ending = cJSON_Parse(text);
+    AUTO_JSON ending = cJSON_Parse(text);
     TRY(send_output(execution, "stdout", &execution->output, NULL, 0));
     TRY(send_output(execution, "stderr", &execution->errors, NULL, 0));
     const cJSON *notice, *notices = member_of(ending, "notices");

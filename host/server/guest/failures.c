@@ -32,15 +32,8 @@ static int status_of(const glovebox_error *error)
     case ETIMEDOUT:
         return 504;
     default:
-        break;
+        return error->code == GLOVEBOX_PAUSED ? 502 : status_of_code(error->code);
     }
-    static const int by_code[] = {[-GLOVEBOX_INVALID] = 400,
-                                  [-GLOVEBOX_NOT_FOUND] = 404,
-                                  [-GLOVEBOX_EXISTS] = 409,
-                                  [-GLOVEBOX_BUSY] = 429,
-                                  [-GLOVEBOX_PAUSED] = 502};
-    size_t index = (size_t)-error->code;
-    return index < COUNT_OF(by_code) && by_code[index] ? by_code[index] : 500;
 }
 
 bool sandbox_has_gone(struct sandbox *sandbox)

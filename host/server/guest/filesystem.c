@@ -24,7 +24,7 @@ static int reply_entry(struct exchange *exchange, struct sandbox *sandbox, const
     if (glovebox_files_call(sandbox_id(sandbox), &request, &entries, &count, &error) < 0)
         return error.number == ENOTDIR ? exchange_fail(exchange, 404, "%s", error.message)
                                        : fail_in(exchange, sandbox, &error);
-    AUTO_TREE reply = cJSON_CreateObject();
+    AUTO_JSON reply = cJSON_CreateObject();
     cJSON *entry = count ? describe_entry(entries, path) : NULL;
     if (cJSON_AddItemToObjectCS(reply, "entry", entry))
         return exchange_reply_json(exchange, 200, TAKE(reply));

@@ -47,7 +47,7 @@ static int add_entry(struct listing *listing, const char *folder, const glovebox
 {
     char path[2 * PATH_MAX + 1];
     snprintf(path, sizeof path, "%s/%s", folder[1] ? folder : "", entry->path);
-    AUTO_TREE item = describe_entry(entry, path);
+    AUTO_JSON item = describe_entry(entry, path);
     AUTO_FREE char *text = cJSON_PrintUnformatted(item);
     if (!text || strings_add(&listing->batch, "%s", text) < 0)
         return fail_for(listing->exchange, server_out_of_memory);

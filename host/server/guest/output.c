@@ -24,7 +24,7 @@ static int send_data(struct rpc_stream *stream, const char *channel, const char 
 static int send_end(struct rpc_stream *stream, const struct follower *follower)
 {
     const glovebox_command *command = follower_outcome(follower);
-    AUTO_TREE report = cJSON_Parse(glovebox_command_report(command));
+    AUTO_JSON report = cJSON_Parse(glovebox_command_report(command));
     const char *how = text_of(report, "status");
     if (!strcmp(how, "error") && sandbox_has_gone(follower->sandbox))
         return rpc_fail(stream, failure_of_absence(follower->sandbox));
@@ -37,7 +37,7 @@ static int send_end(struct rpc_stream *stream, const struct follower *follower)
     if (!strcmp(how, "wall_limit"))
         return rpc_fail(stream, cause);
 
-    AUTO_TREE message = cJSON_CreateObject();
+    AUTO_JSON message = cJSON_CreateObject();
     cJSON *end = cJSON_AddObjectToObject(cJSON_AddObjectToObject(message, "event"), "end");
     bool whole = json_add_count(end, "exitCode", (uint64_t)code) && json_add_text(end, "status", status) &&
                  cJSON_AddBoolToObject(end, "exited", !strcmp(how, "exited")) &&

@@ -4,12 +4,6 @@
 
 #include <string.h>
 
-uint64_t count_of(const cJSON *object, const char *key)
-{
-    double number = number_of(object, key);
-    return number >= 0 && number < 0x1p63 ? (uint64_t)number : 0;
-}
-
 int field_text(struct exchange *exchange, const cJSON *object, const char *key, const char **text)
 {
     *text = text_of(object, key);
@@ -32,23 +26,6 @@ long field_count(struct exchange *exchange, const cJSON *object, const char *key
     if (number >= least && number <= most && number == (uint32_t)number)
         return (long)number;
     return exchange_fail(exchange, 400, "%s must be a whole number from %u to %u", key, least, most);
-}
-
-int field_variables(struct exchange *exchange, const cJSON *object, const char *key,
-                    struct strings *variables)
-{
-    const cJSON *all = member_of(object, key), *item;
-    if (all && !cJSON_IsObject(all))
-        return exchange_fail(exchange, 400, "%s must be an object", key);
-    cJSON_ArrayForEach(item, all)
-    {
-        if (!cJSON_IsString(item) || !item->string[0] || strchr(item->string, '='))
-            return exchange_fail(exchange, 400, "in %s, '%.100s' needs a name without = and a string", key,
-                                 item->string);
-        if (strings_add(variables, "%s=%s", item->string, item->valuestring) < 0)
-            return exchange_fail(exchange, 503, "the server is out of memory");
-    }
-    return 0;
 }
 
 int guest_path(struct exchange *exchange, const char *what, const char *text, struct path *path)

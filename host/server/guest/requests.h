@@ -7,18 +7,11 @@
 
 #define USER_HOME "/home/user"
 
-/* Of the library's own JSON: 0 if it is missing. */
-uint64_t count_of(const cJSON *object, const char *key);
-
 int field_text(struct exchange *exchange, const cJSON *object, const char *key,
                const char **text);                                                 /* or "" */
 int field_switch(struct exchange *exchange, const cJSON *object, const char *key); /* 0 or 1 */
 long field_count(struct exchange *exchange, const cJSON *object, const char *key, uint32_t least,
                  uint32_t most);
-
-/* An object of strings, as KEY=VALUE. */
-int field_variables(struct exchange *exchange, const cJSON *object, const char *key,
-                    struct strings *variables);
 
 /* Absolute in the guest. One that is relative, or starts with ~, is from the user's home. None is empty. */
 int guest_path(struct exchange *exchange, const char *what, const char *text, struct path *path);

@@ -29,7 +29,7 @@ static const char *code_of(int status)
 
 static cJSON *describe_error(int status, const char *message)
 {
-    AUTO_TREE error = cJSON_CreateObject();
+    AUTO_JSON error = cJSON_CreateObject();
     return json_add_text(error, "code", code_of(status)) && json_add_text(error, "message", message)
                ? TAKE(error)
                : NULL;
@@ -55,7 +55,7 @@ static char *wrap(enum envelope_flag flag, const char *message, size_t *size)
 
 static char *print_last_message(int status, const char *message)
 {
-    AUTO_TREE error = describe_error(status, message);
+    AUTO_JSON error = describe_error(status, message);
     AUTO_FREE char *text = cJSON_PrintUnformatted(error);
     char *last;
     return text && asprintf(&last, "{\"error\":%s}", text) >= 0 ? last : NULL;
@@ -107,7 +107,7 @@ int rpc_read_stream(struct exchange *exchange, int (*take)(void *state, const cJ
     const char *data, *reason;
     for (size_t size; (size = (size_t)TRY(exchange_read(exchange, (const void **)&data)));) {
         while (envelope_read(&reader, &data, &size)) {
-            AUTO_TREE message = parse_json_object(reader.message, reader.size, &reason);
+            AUTO_JSON message = parse_json_object(reader.message, reader.size, &reason);
             TRY(message ? take(state, message) : refuse_framing(exchange, "a message ", reason));
         }
         if (reader.fault)

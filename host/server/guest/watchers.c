@@ -57,7 +57,7 @@ int watcher_create(struct exchange *exchange, struct sandbox *sandbox)
         return fail_for(exchange, server_out_of_memory);
     watcher->transfer = TAKE(transfer);
     snprintf(watcher->id, sizeof watcher->id, "%016" PRIx64, number);
-    AUTO_TREE reply = cJSON_CreateObject();
+    AUTO_JSON reply = cJSON_CreateObject();
     if (json_add_text(reply, "watcherId", watcher->id) && add_watcher(state, watcher))
         return exchange_reply_json(exchange, 200, TAKE(reply));
     watcher_free(watcher);
@@ -105,7 +105,7 @@ int watcher_events(struct exchange *exchange, struct sandbox *sandbox)
     struct guest_state *state = asked ? guest_state(exchange, sandbox) : NULL;
     if (!state)
         return -1;
-    AUTO_TREE reply = cJSON_CreateObject();
+    AUTO_JSON reply = cJSON_CreateObject();
     glovebox_error error = {0};
     if (!take_events(state, asked, cJSON_AddArrayToObject(reply, "events"), &error))
         return refuse_id(exchange);
