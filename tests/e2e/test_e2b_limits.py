@@ -128,6 +128,17 @@ def test_a_cell_that_ignores_its_clients_hanging_up_is_killed(serve):
     assert box.execute("'time' in dir()")[0]["text"] == "False"
 
 
+def test_checking_a_result_takes_no_memory_for_each_value(serve):
+    server = serve()
+    box = Box(server)
+    before = peak_bytes(server)
+    message = """b'{"is_main_result": true, "json": [' + b'0,' * 900_000 + b'0]}'"""
+    code = f"{FIND_WIRE}; data = {message}\n"
+    code += "while data: wire.write(b'+' if data[4000:4001] else b'R', data[:4000]); data = data[4000:]"
+    assert len(box.execute(code)[0]["json"]) == 900_001
+    assert peak_bytes(server) - before < 24 << 20
+
+
 @pytest.mark.heavy
 def test_unfinished_results_share_a_bounded_room(serve):
     server = serve()

@@ -194,4 +194,4 @@ def test_a_forged_result_cannot_make_a_reply_malformed(box):
         (b"C", b'{"call": 1, "name": "f", "args": [], "kwargs": {}}'),
     ]:
         lines = box.execute(f"{FIND_WIRE}; wire.write({kind!r}, {message!r}); time.sleep(60)")
-        assert [line["name"] for line in lines] == ["MalformedMessage"]
+        assert [line["name"] for line in lines] == ["MalformedMessage" if kind == b"C" else "ContextLost"]

@@ -151,21 +151,11 @@ static void check_quoting(struct input body, size_t step)
     AUTO_FREE char *whole = quote(body, SIZE_MAX);
     AUTO_FREE char *split = quote(body, step);
     AUTO_FREE char *raw = input_string(body);
-    MUST(!strcmp(whole, split) && json_is_strict(whole));
+    MUST(!strcmp(whole, split));
     for (const char *at = whole; *at; at++)
         MUST(*at >= ' ' && *at <= '~');
     cJSON *parsed = cJSON_ParseWithOpts(whole, NULL, true);
     MUST(cJSON_IsString(parsed) && (!is_utf8(body) || !strcmp(parsed->valuestring, raw)));
-    cJSON_Delete(parsed);
-}
-
-static void check_strictness(struct input body)
-{
-    AUTO_FREE char *text = input_string(body);
-    json_is_strict(text);
-    cJSON *parsed = cJSON_Parse(text);
-    AUTO_FREE char *printed = cJSON_PrintUnformatted(parsed);
-    MUST(!printed || json_is_strict(printed));
     cJSON_Delete(parsed);
 }
 
@@ -180,6 +170,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_envelope(body);
     MUST(read_envelopes(body, step) == read_envelopes(body, SIZE_MAX));
     check_quoting(body, step);
-    check_strictness(body);
     return 0;
 }

@@ -106,6 +106,25 @@ TEST(a_message_has_just_the_members_of_its_kind)
 }
 END_TEST
 
+static bool fits_as_json(const char *value)
+{
+    char text[256];
+    snprintf(text, sizeof text, "{\"is_main_result\": true, \"json\": %s } ", value);
+    return fits('R', text);
+}
+
+TEST(a_message_is_json_that_every_parser_takes)
+{
+    ck_assert(fits_as_json("{\"01\\\\u\\\"1.\" : [0, -0.5,10e-2,1E+9,true,false,null,[ ],{ },\"\"]}"));
+    ck_assert(fits_as_json("\"\\u00e9\\ud83d\\uDE00\\u0000\\/\\b\\f\\n\\r\\t\""));
+    char bad[] = "|01|1.|-.5|1.e2|-01|-|1e|+1|NaN|tru|-true|[1,]|[1, ]|[,1]|[1 2]|[1}|[|{\"a\"}|{\"a\":1,}|{1:1}|\"|\"\\|"
+                 "\"\\x\"|\"\\uZZZZ\"|\"\\u12\"|\"\\ud83d\"|\"\\ude00\"|\"\\ud83d\\u0041\"|"
+                 "1234567890123456789012345678901234567890123456789012345678901234";
+    for (char *rest = bad, *value; (value = strsep(&rest, "|"));)
+        ck_assert_msg(!fits_as_json(value), "%s", value);
+}
+END_TEST
+
 static bool fits_with_json(const char *opening, const char *closing, size_t count)
 {
     AUTO_FREE char *text = malloc(64 + count * (strlen(opening) + strlen(closing)));

@@ -135,11 +135,3 @@ TEST(output_is_quoted_as_ascii_however_it_is_split)
                                "\\ufffd\\ufffd\\ufffd\\ufffdz\\ufffd\\ufffd");
     }
 }
-
-TEST(what_only_cjson_accepts_is_not_strict)
-{
-    ck_assert(json_is_strict("{\"01\\\\u\\\"1.\":[0,-0.5,10e-2,1E+9,true,false,\"\\u00e9\"]}"));
-    static const char *const loose[] = {"[01]", "[1.]", "[-.5]", "[1.e2]", "[-01]", "[\"\\uZZZZ\"]"};
-    for (size_t i = 0; i < COUNT_OF(loose); i++)
-        ck_assert_msg(!json_is_strict(loose[i]), "%s", loose[i]);
-}

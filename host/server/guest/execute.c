@@ -64,13 +64,9 @@ static int send_error(struct execution *execution, const char *name, const char 
     return send_bytes(execution, line, (size_t)(stpcpy(end, "\"}\n") - line));
 }
 
-/* The library has checked that it is an object on one line, with members, none of which is "type". */
+/* The library has checked that it is a JSON object on one line, with members, none of which is "type". */
 static int send_object(struct execution *execution, const char *opening, const char *object, size_t size)
 {
-    if (!json_is_strict(object)) {
-        send_error(execution, "MalformedMessage", "the cell wrote a malformed message, and was interrupted");
-        return -1;
-    }
     TRY(send_text(execution, opening));
     TRY(send_bytes(execution, object + 1, size - 1));
     return send_text(execution, "\n");

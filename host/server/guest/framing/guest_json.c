@@ -2,7 +2,6 @@
 
 #include "base/utf8.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum { REPLACEMENT = 0xfffd };
@@ -62,37 +61,4 @@ size_t text_stream_quote(struct text_stream *stream, const char *data, size_t si
     }
     *end = '\0';
     return (size_t)(end - out);
-}
-
-/* These give what follows, or NULL if it is malformed. */
-static const char *skip_digits(const char *at)
-{
-    return isdigit((uint8_t)*at) ? at + strspn(at, "0123456789") : NULL;
-}
-
-static const char *skip_number(const char *at)
-{
-    at += *at == '-';
-    at = *at == '0' ? at + 1 : skip_digits(at);
-    if (at && *at == '.')
-        at = skip_digits(at + 1);
-    if (at && (*at == 'e' || *at == 'E'))
-        at = skip_digits(at + 1 + (at[1] == '+' || at[1] == '-'));
-    return at && !isdigit((uint8_t)*at) ? at : NULL;
-}
-
-static const char *skip_string(const char *at)
-{
-    for (at++; *(at += strcspn(at, "\"\\")) == '\\' && at[1]; at += 2)
-        for (size_t i = 2; at[1] == 'u' && i < 6; i++)
-            if (!isxdigit((uint8_t)at[i]))
-                return NULL;
-    return *at == '"' ? at + 1 : NULL;
-}
-
-bool json_is_strict(const char *text)
-{
-    while (text && *(text += strcspn(text, "\"-0123456789")))
-        text = *text == '"' ? skip_string(text) : skip_number(text);
-    return text != NULL;
 }

@@ -15,7 +15,3 @@ struct text_stream {
 /* Writes the inside of a JSON string and a NUL, and gives its length. `out` has TEXT_STREAM_ROOM(size). Each
  * byte that is not UTF-8 becomes U+FFFD. A piece of no bytes ends the stream. */
 size_t text_stream_quote(struct text_stream *stream, const char *data, size_t size, char *out);
-
-/* Of text that cJSON has accepted, and that has a NUL after it: whether its numbers and escapes are JSON's.
- * cJSON also takes such as 01 and \uZZZZ. */
-bool json_is_strict(const char *text);
