@@ -2,6 +2,7 @@
 
 #include "base/scope.h"
 #include "host/server/exchange_state.h"
+#include "host/server/log_queue.h"
 
 #include <stdio.h>
 
@@ -33,7 +34,7 @@ static void end_line(cJSON *line, const char *sandbox, const char *message)
     AUTO_FREE char *text = json_print_line(line);
     cJSON_Delete(line);
     if (text)
-        fputs(text, stderr);
+        log_queue_add(text);
 }
 
 void log_event(const char *level, const char *event, const char *sandbox, const char *message)

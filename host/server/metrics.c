@@ -1,6 +1,7 @@
 #include "host/server/metrics.h"
 
 #include "base/scope.h"
+#include "host/server/log_queue.h"
 #include "host/server/server.h"
 #include "host/text/path.h"
 
@@ -83,6 +84,8 @@ int show_metrics(struct exchange *exchange, struct server *server)
                  "Connections closed for being idle or slow, or to make room.");
     print_figure(page, "glovebox_requests_in_progress", server->requests,
                  "Requests in progress, with this one.");
+    print_figure(page, "glovebox_log_lines_dropped_total", log_queue_dropped(),
+ "Lines that standard error did not take in time.");
     print_requests(page, &server->metrics);
     print_figure(page, "process_resident_memory_bytes", resident_bytes(), "The server's own memory.");
     if (fclose(page))

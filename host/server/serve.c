@@ -6,6 +6,7 @@
 #include "host/server/http.h"
 #include "host/server/listener.h"
 #include "host/server/log.h"
+#include "host/server/log_queue.h"
 #include "host/server/microhttpd.h"
 
 #include <malloc.h>
@@ -39,6 +40,7 @@ static int prepare_process(void)
 /* Standard output has what a client needs. The log, which others may read, never has the key. */
 static void announce(const struct server *server, const struct listener *listener)
 {
+    log_queue_flush();
     printf("export E2B_API_URL=%s\nexport E2B_SANDBOX_URL=%s\nexport E2B_HTTP_VERSION=1.1\n", listener->url,
            listener->url);
     if (server->settings.made_key)
@@ -82,7 +84,7 @@ static int serve(struct server *server, struct problem *problem)
     TRY(listener_open(&listener, server->settings.listen, problem));
     TRY(chores_adopt(server, problem));
     pthread_t chores;
-    int failure = pthread_create(&chores, NULL, chores_run, server);
+    int failure = log_queue_start() ?: pthread_create(&chores, NULL, chores_run, server);
     if (failure)
         return PROBLEM(problem, "cannot start a thread: %s", strerror(failure));
     struct MHD_Daemon *daemon = http_start(server, listener.socket, problem);
@@ -94,6 +96,7 @@ static int serve(struct server *server, struct problem *problem)
     pthread_join(chores, NULL);
     bool saved = chores_put_away(server);
     log_event("info", "stopped", NULL, NULL);
+    log_queue_flush();
     return daemon && saved ? 0 : -1;
 }
 

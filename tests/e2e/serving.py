@@ -56,8 +56,9 @@ class Server:
         keywords = dict(self.keywords)
         env = {**({"GLOVEBOX_API_KEY": self.given_key} if self.given_key else {}), **keywords.pop("env", {})}
         with self.log_path.open("ab") as log:
+            keywords.setdefault("stderr", log)
             self.running = self.glovebox.start(
-                "serve", *options, *self.options, *more_options, env=env, stderr=log, lasting=True, **keywords
+                "serve", *options, *self.options, *more_options, env=env, lasting=True, **keywords
             )
         self.process = self.running.process
         lines = [self.process.stdout.readline().decode() for _ in range(3 if self.given_key else 4)]

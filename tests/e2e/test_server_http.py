@@ -1,6 +1,8 @@
 """Malformed, oversized and slow requests. After each, the server must still serve others."""
 
 import contextlib
+import json
+import os
 import resource
 import select
 import socket
@@ -209,3 +211,16 @@ def test_a_request_that_libmicrohttpd_refuses_is_ended_and_counted(serve):
         answer_to(server, request)
     server.stop()
     assert [line["status"] for line in server.log if line["event"] == "request"] == [0] * len(refused)
+
+
+def test_a_log_that_nobody_reads_holds_nothing_up(serve):
+    reader, writer = os.pipe()
+    with open(reader, "rb") as log, open(writer, "wb") as end:
+        server = serve(stderr=end)
+        for _ in range(600):
+            server.call("GET", "/sandboxes/" + "%01" * 255).expect(404)
+        server.call("GET", "/health").expect(204)
+        assert 0 < server.metrics["glovebox_log_lines_dropped_total"] < 300
+        assert server.stop() == 0
+        end.close()
+        assert {json.loads(line)["event"] for line in log} == {"listening", "request"}

@@ -136,7 +136,7 @@ def test_hanging_up_ends_the_run(server):
 def test_a_template_starts_warm(server):
     outcome = server.run("print(__name__, 1 / 0)", template="plain").expect(200)
     assert 'main.py", line 1' in outcome["stderr"]
-    assert any(line["event"] == "progress" for line in server.log)
+    assert eventually(lambda: any(line["event"] == "progress" for line in server.log))
 
 
 def test_real_traffic_follows_the_narrowed_rules(serve):
