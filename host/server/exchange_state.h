@@ -30,6 +30,7 @@ struct exchange {
     /* How much longer the client may keep the server waiting. Bytes that it moves earn some back. */
     nanoseconds patience, waiting_since;
     bool gone;
+    struct sandbox *admitted_to; /* a reference to the one among whose requests it counts, or NULL */
 
     const char *method, *path;
     char argument[ARGUMENT_BYTES];

@@ -78,6 +78,11 @@ void exchange_free(struct exchange *exchange)
         exchange_resume(exchange);
     log_exchange(exchange);
     exchange->server->body_bytes -= exchange->reserved;
+    if (exchange->reply)
+        exchange->server->reply_bytes -= exchange->reply_size;
+    if (exchange->admitted_to)
+        exchange->admitted_to->requests--;
+    sandbox_release(&exchange->admitted_to);
     free(exchange->body);
     cJSON_Delete(exchange->json);
     strings_free(&exchange->headers);

@@ -11,6 +11,8 @@
 #include "host/server/record.h"
 #include "host/server/sandbox.h"
 
+#include <stdatomic.h>
+
 struct registry {
     pthread_mutex_t lock;
     struct list sandboxes;
@@ -23,6 +25,7 @@ struct sandbox {
     struct record record;
     int owner;             /* when it closes, even by SIGKILL, the library pauses the sandbox */
     uint64_t cpus, memory; /* fixed once it has started */
+    atomic_size_t requests; /* in progress, that showed one of its tokens */
 
     /* Under the turn: the last sample of its CPU time. */
     nanoseconds sampled_at;

@@ -29,6 +29,7 @@ static int set_reply(struct exchange *exchange, int status, const char *type, ch
     exchange->type = body ? type : NULL;
     exchange->reply_size = body ? size : 0;
     exchange->reply = TAKE(owned);
+    exchange->server->reply_bytes += exchange->reply_size;
     if (status == 429 || status == 503)
         exchange_add_header(exchange, "Retry-After", RETRY_SECONDS);
     return body ? 0 : -1;

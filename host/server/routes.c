@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* So that one token cannot take all of REQUESTS_MAX. */
+enum { SANDBOX_REQUESTS_MAX = 256 };
+
 static int health(struct exchange *exchange, struct server *server)
 {
     return exchange_reply(exchange, 204, NULL, NULL, 0);
@@ -167,6 +170,17 @@ static void check_for_pause(struct sandbox *sandbox)
     sandbox->unsettled |= sandbox->record.phase == PHASE_PAUSED;
 }
 
+static int admit_to(struct exchange *exchange, struct sandbox *sandbox)
+{
+    HOLD(&sandbox->server->registry.lock);
+    if (sandbox->requests >= SANDBOX_REQUESTS_MAX)
+        return exchange_fail(exchange, 429, "the sandbox has its limit of %d requests in progress",
+                             SANDBOX_REQUESTS_MAX);
+    sandbox->requests++;
+    exchange->admitted_to = sandbox_hold(sandbox);
+    return 0;
+}
+
 static int route_guest(struct server *server, struct exchange *exchange, const char *id)
 {
     AUTO_SANDBOX sandbox = registry_find(&server->registry, id);
@@ -183,6 +197,7 @@ static int route_guest(struct server *server, struct exchange *exchange, const c
          !secret_matches(record->traffic_token, exchange_header(exchange, "E2B-Traffic-Access-Token"))))
         return exchange_fail(exchange, 401,
                              "the sandbox's token is missing or wrong; send it as X-Access-Token");
+    TRY(admit_to(exchange, sandbox));
     TRY(admit(server, exchange));
     if (port != ENVD_PORT && port != INTERPRETER_PORT)
         return exchange_fail(exchange, 501, "only ports %d and %d are served, and not a guest's own",

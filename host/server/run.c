@@ -14,6 +14,9 @@ enum { DEFAULT_SECONDS = 30 };
 
 #define OUTPUT_MAX (4 * MIB)
 
+/* A reply outlasts its run's place, so --max-sandboxes does not bound them. */
+#define UNREAD_MAX (256 * MIB)
+
 static struct quantity_text quantity_of(const cJSON *item)
 {
     struct quantity_text quantity;
@@ -56,18 +59,13 @@ static int narrow_size(struct run *run, glovebox_options *options, const char *k
     return set_option(run, options, option, format_size(size).text);
 }
 
-static nanoseconds from_seconds(double seconds)
-{
-    return seconds < 0 || seconds >= (double)NEVER / SECOND ? NEVER : (nanoseconds)(seconds * SECOND + 0.5);
-}
-
 static int choose_options(struct run *run, glovebox_options *options)
 {
     const struct server_settings *settings = &run->server->settings;
     const struct command_limits *limits = &settings->limits;
     TRY(narrow_time(run, options, "timeout", "timeout", DEFAULT_SECONDS * SECOND,
-                    MIN(from_seconds(limits->timeout), settings->lifetime)));
-    TRY(narrow_time(run, options, "cpu_time", "cpu-time", NEVER, from_seconds(limits->cpu_time)));
+                    MIN(limits->timeout, settings->lifetime)));
+    TRY(narrow_time(run, options, "cpu_time", "cpu-time", NEVER, limits->cpu_time));
     TRY(narrow_size(run, options, "memory", "memory", settings->memory));
     TRY(narrow_size(run, options, "max_output", "max-output", MIN(limits->max_output, OUTPUT_MAX)));
     TRY(set_variables(run->exchange, options, run->body, "env"));
@@ -127,6 +125,8 @@ int run_once(struct exchange *exchange, struct server *server)
     AUTO_OPTIONS options = server_settings_options(&server->settings);
     TRY(options ? choose_options(&run, options) : exchange_reply_json(exchange, 500, NULL));
     glovebox_options_on_progress(options, log_progress, NULL);
+    if (server->reply_bytes > UNREAD_MAX)
+        return exchange_fail(exchange, 429, "too many large replies have yet to be read");
     if (!registry_take_place(server)) {
         glovebox_error error;
         describe_lack(server, NO_PLACE, &error);

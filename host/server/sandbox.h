@@ -3,18 +3,18 @@
  * once. */
 #pragma once
 
-#include "base/macros.h"
+#include "base/clock.h"
 
 struct server;
 struct sandbox;
 
-/* Its id, which is also its name in the library. Its options there hold the operator's limits and the
- * variables that it was made with, as the defaults for each command and cell. */
+/* Its id, which is also its name in the library. Its options there hold the variables that it was made with. */
 const char *sandbox_id(const struct sandbox *sandbox);
 
-/* The most that the operator allows. A request may ask for less. */
+/* The most that the operator allows. A request may ask for less. Give them to each command, cell and transfer:
+ * the sandbox's own defaults may be those of an earlier server. */
 struct command_limits {
-    double timeout, cpu_time; /* seconds, or GLOVEBOX_NO_LIMIT */
+    nanoseconds timeout, cpu_time; /* or NEVER */
     uint64_t max_output;
     uint64_t max_files; /* the bytes of one upload or download */
 };

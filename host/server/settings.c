@@ -85,19 +85,14 @@ static int take_option(struct parser *parser, const char *name, const char *valu
     return PROBLEM(problem, "serve has no option --%s; see glovebox serve --help", name);
 }
 
-static double in_seconds(nanoseconds time)
-{
-    return time == NEVER ? GLOVEBOX_NO_LIMIT : (double)time / SECOND;
-}
-
 static void derive_limits(struct parser *parser)
 {
     struct server_settings *settings = parser->settings;
     if (parser->cpu_time == DERIVED &&
         __builtin_mul_overflow(parser->timeout, parser->cpus, &parser->cpu_time))
         parser->cpu_time = NEVER;
-    settings->limits.timeout = in_seconds(parser->timeout);
-    settings->limits.cpu_time = in_seconds(parser->cpu_time);
+    settings->limits.timeout = parser->timeout;
+    settings->limits.cpu_time = parser->cpu_time;
     if (!parser->has_max_files)
         settings->limits.max_files = settings->memory;
     uint64_t host_memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * PAGE_BYTES;

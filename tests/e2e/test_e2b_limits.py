@@ -1,5 +1,6 @@
 """No request to a sandbox gets past the operator's limits, or makes the server grow."""
 
+import contextlib
 import gzip
 import json
 import re
@@ -8,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 from e2b_wire import BYTES, FILES, FIND_WIRE, PROCESS, STREAM, Box, Stream, envelope, until
+from lasting import listing
 
 
 def peak_bytes(server):
@@ -24,6 +26,55 @@ def test_a_client_cannot_lengthen_the_operators_timeout(serve):
     for stream in streams:
         error = stream.error()
         assert (error["code"], "--timeout" in error["message"]) == ("deadline_exceeded", True)
+
+
+def test_a_restart_with_lower_limits_binds_the_old_sandboxes(serve):
+    server = serve()
+    box = Box(server)
+    server.stop()
+    server.start("--timeout=1s", "--cpu-time=60", "--max-output=1K", "--max-files=1K")
+    sleeper = box.start("sleep 60", {"Connect-Timeout-Ms": "600000"})
+    assert len(box.start("head -c 9999 /dev/zero").outcome()[0]) == 1024
+    assert "TimeoutError" in [line.get("name") for line in box.execute("import time; time.sleep(60)")]
+    assert sleeper.error()["code"] == "deadline_exceeded"
+    box.call(FILES + "ListDir", path="/usr/bin").expect(413, "--max-files")
+
+
+def test_a_call_that_races_with_a_pause_does_not_keep_the_sandbox_awake(serve, glovebox):
+    server = serve()
+    box = Box(server)
+    command = envelope({"process": {"cmd": "sleep", "args": ["600"]}})
+    for _ in range(10):
+        calls = [box.open("POST", PROCESS + "Start", command, STREAM) for _ in range(4)]
+        calls += [box.open("POST", FILES + "WatchDir", envelope({"path": "."}), STREAM) for _ in range(4)]
+        server.control(box.box, "POST", "/pause").expect(204)
+        for call in calls:
+            with contextlib.closing(call):
+                assert b"not found" in call.getresponse().read()
+        until(lambda: listing(glovebox)[box.box["sandboxID"]]["state"] == "asleep")
+        server.control(box.box, "POST", "/connect").expect(201)
+
+
+def test_a_form_has_a_bounded_number_of_files_and_of_bytes_in_paths(serve):
+    box = Box(serve())
+    part = '--b\r\nContent-Disposition: form-data; name="file"; filename="{}"\r\n\r\nx\r\n'
+    for folder, kept in ("short", 4096), ("/".join(["long" * 50] * 10), (512 << 10) // 2025):
+        form = "".join(part.format(f"{folder}/{number:04}") for number in range(kept + 1)) + "--b--"
+        reply = box.request("POST", "/files", form, {"Content-Type": "multipart/form-data; boundary=b"})
+        reply.expect(413, "at most 4096 files and 512K")
+        assert int(box.run(f"ls {folder} | wc -l")) == kept
+
+
+@pytest.mark.heavy
+def test_contexts_have_a_cap_that_a_restart_does_not_renew(serve):
+    box = Box(serve("--memory=2G", "--pids=1024"))
+    made = [box.interpreter("POST", "/contexts", {}).expect(200)["id"] for _ in range(64)]
+    box.interpreter("POST", "/contexts", {}).expect(429, "64 contexts")
+    box.server.stop()
+    box.server.start()
+    box.interpreter("POST", "/contexts", {}).expect(429, "64 contexts")
+    box.interpreter("DELETE", f"/contexts/{made[0]}").expect(204)
+    box.interpreter("POST", "/contexts", {}).expect(200)
 
 
 def test_output_and_files_stop_at_the_operators_limits(serve):

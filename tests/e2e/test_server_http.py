@@ -224,3 +224,31 @@ def test_a_log_that_nobody_reads_holds_nothing_up(serve):
         assert server.stop() == 0
         end.close()
         assert {json.loads(line)["event"] for line in log} == {"listening", "request"}
+
+
+def test_one_sandboxs_token_cannot_take_every_request(serve, many_descriptors):
+    server = serve("--request-timeout=5m")
+    box, other = server.create(), server.create()
+    head = "".join(f"{name}: {value}\r\n" for name, value in guest_headers(box).items())
+    with contextlib.ExitStack() as stack:
+        for _ in range(256):
+            client = stack.enter_context(connect(server))
+            client.sendall(f"GET /health HTTP/1.1\r\nHost: x\r\n{head}".encode())
+            client.sendall(b"Content-Length: 2\r\nExpect: 100-continue\r\n\r\n")
+            assert client.recv(100).startswith(b"HTTP/1.1 100")
+        server.guest(box, "GET", "/health").expect(429, "256")
+        server.guest(other, "GET", "/health").expect(204)
+        server.control(box, "GET").expect(200)
+    assert eventually(lambda: server.guest(box, "GET", "/health").status == 204)
+
+
+@pytest.mark.heavy
+def test_unread_replies_share_a_bounded_room(serve):
+    server, statuses = serve("--request-timeout=5m"), []
+    body = {"code": "open('large', 'wb').write(bytes(16 << 20))"}
+    with contextlib.ExitStack() as stack:
+        for _ in range(13):
+            client = stack.enter_context(contextlib.closing(server.open("POST", "/v1/run", body, {"X-API-Key": KEY})))
+            statuses.append(stack.enter_context(client.getresponse()).status)
+        assert statuses == [200] * 12 + [429]
+    assert eventually(lambda: server.run("1").status == 200)

@@ -80,9 +80,10 @@ int follower_adopt(struct follower *follower, glovebox_command *command, struct 
     attachment->users = 1;
     attachment->command = command;
     pthread_mutex_init(&attachment->lock, NULL);
-    HOLD(&follower->state->lock);
+    pthread_mutex_lock(&follower->state->lock);
     list_append(&follower->state->attachments, &attachment->link);
-    return 0;
+    pthread_mutex_unlock(&follower->state->lock);
+    return check_running(follower->exchange, follower->sandbox);
 }
 
 static bool get(struct follower *follower, int pid)

@@ -103,6 +103,8 @@ int cell_run(struct exchange *exchange, struct sandbox *sandbox, const struct co
         int result = glovebox_context_run(run.handle, cell, &error);
         if (result < 0 && result != GLOVEBOX_BUSY)
             return fail(&run, failure_of(sandbox, &error));
+        if (!sandbox_is_running(sandbox))
+            return fail(&run, failure_of_absence(sandbox));
         if (result == 0 && TRY(follow(&run)) != TRY_AGAIN)
             return 0;
         TRY(await(&run, -1, pause));

@@ -151,7 +151,11 @@ static int run(struct exchange *exchange, struct sandbox *sandbox, const struct 
     return failure->status ? fail_for(exchange, *failure) : -1;
 }
 
-/* A cell that names no limits has the sandbox's, which are the operator's. */
+static double in_seconds(nanoseconds limit)
+{
+    return limit == NEVER ? 0 : (double)limit / SECOND;
+}
+
 int execute_cell(struct exchange *exchange, struct sandbox *sandbox)
 {
     const cJSON *request = exchange_read_json(exchange, LARGE_BODY_MAX);
@@ -176,6 +180,12 @@ int execute_cell(struct exchange *exchange, struct sandbox *sandbox)
     if (is_bash)
         stpcpy(stpcpy(script, "%%bash\n"), code);
     code = is_bash ? script : code;
-    return run(exchange, sandbox, &context,
-               &(glovebox_cell){.code = code, .size = strlen(code), .environment = environment});
+    const struct command_limits *limits = sandbox_limits(sandbox);
+    glovebox_cell cell = {.code = code,
+                          .size = strlen(code),
+                          .timeout = in_seconds(limits->timeout),
+                          .cpu_time = in_seconds(limits->cpu_time),
+                          .max_output = limits->max_output,
+                          .environment = environment};
+    return run(exchange, sandbox, &context, &cell);
 }

@@ -21,7 +21,8 @@ extern const struct failure server_stopping, server_out_of_memory;
 int fail_for(struct exchange *exchange, struct failure failure);
 int fail_in(struct exchange *exchange, struct sandbox *sandbox, const glovebox_error *error);
 
-/* Comes before whatever would wake the sandbox, if the request has waited since it was admitted. */
+/* Comes before whatever would wake the sandbox, if the request has waited since it was admitted. It comes
+ * after the start of anything that lasts too, since that may have undone a pause. */
 int check_running(struct exchange *exchange, struct sandbox *sandbox);
 
 /* As exchange_wait, for a handler that has not begun its reply. -1 if it is to give up. */

@@ -6,6 +6,7 @@
 #include "host/server/guest/output.h"
 #include "host/server/guest/requests.h"
 #include "host/server/guest/transfers.h"
+#include "host/text/units.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -94,14 +95,16 @@ static int read_tag(struct order *order, const cJSON *request)
     return tag[0] ? set(order, "label", label) : 0;
 }
 
-/* The sandbox's own limit is the operator's, and holds unless the client asks for less. */
-static int shorten_timeout(struct order *order, double most, nanoseconds asked)
+static int set_time(struct order *order, const char *name, nanoseconds time)
 {
-    if (asked == NEVER || (most != GLOVEBOX_NO_LIMIT && (double)asked / SECOND >= most))
-        return 0;
-    char text[32];
-    snprintf(text, sizeof text, "%ldms", asked / MILLISECOND);
-    return set(order, "timeout", text);
+    return time == NEVER ? 0 : set(order, name, format_time(time).text);
+}
+
+static int set_limits(struct order *order, const struct command_limits *limits, nanoseconds asked)
+{
+    TRY(set_time(order, "timeout", MIN(asked, limits->timeout)));
+    TRY(set_time(order, "cpu-time", limits->cpu_time));
+    return set(order, "max-output", format_size(limits->max_output).text);
 }
 
 static int launch(struct order *order, struct follower *follower)
@@ -130,7 +133,7 @@ static int start(struct follower *follower, const struct rpc_stream *stream)
         return fail_for(order.exchange, server_out_of_memory);
     TRY(set(&order, "sandbox", sandbox_id(follower->sandbox)));
     TRY(set(&order, "keep", NULL));
-    TRY(shorten_timeout(&order, sandbox_limits(follower->sandbox)->timeout, stream->timeout));
+    TRY(set_limits(&order, sandbox_limits(follower->sandbox), stream->timeout));
     TRY(read_streams(&order, stream->request));
     TRY(read_tag(&order, stream->request));
     TRY(read_config(&order, follower->sandbox, member_of(stream->request, "process")));

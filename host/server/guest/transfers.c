@@ -15,7 +15,7 @@ glovebox_transfer *transfer_begin(struct exchange *exchange, struct sandbox *san
         fail_in(exchange, sandbox, &error);
     else if (glovebox_transfer_fd(transfer) < 0)
         exchange_fail(exchange, 503, "the server is out of descriptors");
-    else
+    else if (check_running(exchange, sandbox) == 0)
         return TAKE(transfer);
     return NULL;
 }
