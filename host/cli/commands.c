@@ -43,12 +43,13 @@ const struct subcommand subcommands[] = {
      "The exit status is 125 if anything is damaged. Nothing is changed.", .operands = OPERANDS_SANDBOX},
     {"mcp", command_mcp, "[OPTIONS]", "serve an agent by the Model Context Protocol",
      "It speaks on standard input and output, and its sandboxes end with it. No tool\n"
-     "can loosen a sandbox's options. Here --idle defaults to none. Its own options:\n"
+     "can loosen a sandbox's options. Its own options:\n"
      "  --max-text SIZE         text in a result (20K)\n"
      "  --max-images SIZE       images in a result, together (2M)\n"
      "  --max-sandboxes N       sandboxes at once (8)\n"
      "  --reclaim-after TIME    at that limit, replace one unused for this long (1h)",
-     .takes = TAKES_CREATE, .words = "--max-text --max-images --max-sandboxes --reclaim-after"},
+     .takes = TAKES_CREATE, .words = "--max-text --max-images --max-sandboxes --reclaim-after",
+ .reworded = {{"timeout", "the longest that a call may take (30s)"}, {"idle", "sleep to disk after this long unused (none)"}}},
     {"template", command_template,
      "build NAME [--import A,B] [--setup FILE.py] [--requirements FILE] [OPTIONS]\nls [--json]\nrm NAME...",
      "build, list or remove templates",
@@ -60,13 +61,13 @@ const struct subcommand subcommands[] = {
     {"serve", command_server, "[--listen ADDR:PORT] [OPTIONS]",
      "serve sandboxes over HTTP, with the API of E2B",
      "The key is $GLOVEBOX_API_KEY, or is made and printed. The options of a sandbox\n"
-     "are limits that no request can pass. Here --timeout and --idle default to none,\n"
-     "and --lifetime, the longest that a request may ask for, to 24h. Its own options:\n"
+     "are limits that no request can pass. Its own options:\n"
      "  --listen ADDR:PORT      where to listen (127.0.0.1:8420)\n"
      "  --max-sandboxes N       running at once (4 x the host's memory / --memory)\n"
      "  --max-stored N          running, paused and snapshots together (10 x that)\n"
      "  --request-timeout TIME  how long a client may stall (10s)",
-     .takes = TAKES_CREATE, .words = "--listen --max-sandboxes --max-stored --request-timeout"},
+     .takes = TAKES_CREATE, .words = "--listen --max-sandboxes --max-stored --request-timeout",
+ .reworded = {{"timeout", "wall-clock time (none)"}, {"lifetime", "the longest life that a request may ask for (24h)"}, {"idle", "sleep to disk after this long unused (none)"}}},
     {"doctor", command_doctor, "[--json]", "show what this host offers", .words = "--json"},
     {"completion", command_completion, "bash | zsh | fish", "print a completion script for a shell",
      .words = "bash zsh fish"},

@@ -18,6 +18,9 @@ struct subcommand {
     enum takes takes;
     enum operands operands;
     const char *words; /* its own options and keywords, separated by spaces; or NULL */
+    struct reworded_option {
+        const char *name, *help;
+    } reworded[3]; /* the library's options that have another meaning or default here */
 };
 
 /* It ends with a row that has no name. */

@@ -17,20 +17,23 @@ static void print_usage(const struct subcommand *command)
     }
 }
 
-static void print_option(const struct listed_option *option)
+static void print_option(const struct subcommand *command, const struct listed_option *option)
 {
-    printf("  --%s %-*s %s\n", option->name, OPTION_WIDTH - 1 - (int)strlen(option->name), option->value,
-           option->help);
+    const char *help = option->help;
+    for (size_t i = 0; i < COUNT_OF(command->reworded) && command->reworded[i].name; i++)
+        if (!strcmp(command->reworded[i].name, option->name))
+            help = command->reworded[i].help;
+    printf("  --%s %-*s %s\n", option->name, OPTION_WIDTH - 1 - (int)strlen(option->name), option->value, help);
 }
 
-/* Those of `takes` for which `chosen` gives `wanted`. */
-static void print_options(const char *heading, enum takes takes, bool (*chosen)(const struct listed_option *),
+/* Those of the command for which `chosen` gives `wanted`. */
+static void print_options(const char *heading, const struct subcommand *command, bool (*chosen)(const struct listed_option *),
                           bool wanted)
 {
     printf("\n%s\n", heading);
     for (const struct listed_option *option = list_options(); option->name; option++)
-        if (takes_option(takes, option) && chosen(option) == wanted)
-            print_option(option);
+        if (takes_option(command->takes, option) && chosen(option) == wanted)
+            print_option(command, option);
 }
 
 static bool is_for_commands(const struct listed_option *option)
@@ -45,8 +48,8 @@ static bool is_for_run(const struct listed_option *option)
 
 static void print_run_options(void)
 {
-    print_options("Options of a command, with their defaults:", TAKES_RUN, is_for_commands, true);
-    print_options("Options of its sandbox; for a lasting one, give them to create:", TAKES_RUN,
+    print_options("Options of a command, with their defaults:", find_subcommand("run"), is_for_commands, true);
+    print_options("Options of its sandbox; for a lasting one, give them to create:", find_subcommand("run"),
                   is_for_commands, false);
 }
 
@@ -64,8 +67,8 @@ int print_command_help(const char *name)
         printf("\n%s\n\nExit status: %c%s\n", about_values, tolower(about_exit_status[0]),
                about_exit_status + 1);
     } else if (command->takes == TAKES_CREATE) {
-        print_options("Options of the sandbox, with their defaults:", TAKES_CREATE, is_for_commands, false);
-        print_options("Its first files, and defaults for its commands:", TAKES_CREATE, is_for_commands, true);
+        print_options("Options of the sandbox, with their defaults:", command, is_for_commands, false);
+        print_options("Its first files, and defaults for its commands:", command, is_for_commands, true);
         printf("\n%s\n", about_values);
     }
     return finish_output(0);
@@ -81,7 +84,7 @@ int command_help(char *const *words)
     for (const struct subcommand *command = subcommands; command->name; command++)
         printf("  %-13s%s\n", command->name, command->summary);
     print_run_options();
-    print_options("Options of create alone:", TAKES_CREATE, is_for_run, false);
+    print_options("Options of create alone:", find_subcommand("create"), is_for_run, false);
     printf("\n%s\n\nExit status: %c%s\n", about_values, tolower(about_exit_status[0]), about_exit_status + 1);
     return finish_output(0);
 }

@@ -76,6 +76,10 @@ void glovebox_options_on_progress(glovebox_options *options, void (*say)(void *c
 /* The rules that the options "allow" and "policy" come to, as for "policy-json". */
 int glovebox_options_policy(const glovebox_options *options, char **json, glovebox_error *error);
 
+/* Fails if the template, a mount or the policy that the options name is not there, or the last is not valid.
+ * It builds and starts nothing. A missing template gives GLOVEBOX_NOT_FOUND. */
+int glovebox_options_check(const glovebox_options *options, glovebox_error *error);
+
 /* [{"name", "value", "help", "repeats", "path", "one_shot", "create", "command"}]; the last three say where
  * each applies. NULL when memory is short. */
 char *glovebox_describe_options(void);

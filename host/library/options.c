@@ -2,8 +2,10 @@
 
 #include "base/scope.h"
 #include "base/visit.h"
+#include "host/job/job.h"
 #include "host/library/error.h"
 #include "host/policy/policy.h"
+#include "host/template/recipe.h"
 #include "host/text/escape.h"
 #include "host/text/units.h"
 
@@ -174,6 +176,31 @@ int glovebox_options_policy(const glovebox_options *options, char **json, gloveb
     *json = strdup(policy_json(policy));
     policy_free(policy);
     return error_from(error, *json ? 0 : -ENOMEM, &problem);
+}
+
+static int check_sources(const struct request *request, struct problem *problem)
+{
+    for (size_t i = 0; i < request->mounts.count; i++) {
+        struct path host;
+        job_mount_place(request->mounts.items[i], &host);
+        if (access(host.text, F_OK))
+            return FAILURE(problem, -EINVAL, "cannot mount %s: %s", host.text, strerror(errno));
+    }
+    if (!request->template)
+        return 0;
+    CLEANUP(recipe_free) struct recipe recipe;
+    return recipe_read(&recipe, request->template, problem);
+}
+
+int glovebox_options_check(const glovebox_options *options, glovebox_error *error)
+{
+    AUTO_FREE char *policy = NULL;
+    TRY(glovebox_options_policy(options, &policy, error));
+    struct problem problem = {0};
+    CLEANUP(request_free) struct request request = request_create();
+    if (request_from_words(&request, &options_or_none(options)->words, &problem) < 0)
+        return error_from(error, -EINVAL, &problem);
+    return error_from(error, check_sources(&request, &problem), &problem);
 }
 
 char *glovebox_describe_options(void)

@@ -92,7 +92,7 @@ int command_mcp(char *const *words)
     /* This finds an unusable store now, and deletes what a killed server left asleep. */
     glovebox_error error;
     AUTO_FREE char *listing = NULL;
-    if (glovebox_sandbox_list(&listing, &error) < 0)
+    if (glovebox_sandbox_list(&listing, &error) < 0 || glovebox_options_check(options, &error) < 0)
         return status_for(error.code, &error);
     mcp_serve(&settings);
 }

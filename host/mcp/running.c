@@ -100,23 +100,28 @@ void tool_run_python(const struct tool_use *use)
     }
 }
 
-static int start_command(const struct tool_use *use, glovebox_command **command, glovebox_error *error)
+static int start_command(const struct tool_use *use, nanoseconds timeout, glovebox_command **command, glovebox_error *error)
 {
     const char *arguments[] = {"/bin/bash", "-c", "--", text_member(use->arguments, "command"), NULL};
     glovebox_options *options = must_have(glovebox_options_new());
     int result = glovebox_options_set(options, "sandbox", use->workspace->name, error)
-        ?: glovebox_options_set(options, "timeout", format_time(tool_timeout(use)).text, error)
+        ?: glovebox_options_set(options, "timeout", format_time(timeout).text, error)
         ?: glovebox_command_start(options, GLOVEBOX_PROGRAM, arguments, command, error);
     glovebox_options_free(options);
     return result;
 }
 
-static void show_exit(struct reply *reply, const glovebox_command *command)
+static void show_exit(struct reply *reply, const glovebox_command *command, nanoseconds timeout)
 {
+    static const char flag[] = "--timeout";
     for (const char *line = glovebox_command_message(command); *line;) {
         line += starts_with(line, "glovebox: ") ? strlen("glovebox: ") : 0;
         int length = (int)strcspn(line, "\n");
-        reply_note(reply, "%.*s", length, line);
+        /* A time that the model chose is the model's to raise. */
+        const char *advice = timeout < reply->settings->timeout ? memmem(line, (size_t)length, flag, strlen(flag)) : NULL;
+        const char *rest = advice ? advice + strlen(flag) : line + length;
+        reply_note(reply, "%.*s%s%.*s", advice ? (int)(advice - line) : length, line,
+                   advice ? "the argument 'timeout'" : "", (int)(line + length - rest), rest);
         line += length + (line[length] == '\n');
     }
     if (glovebox_command_exit_status(command))
@@ -127,7 +132,8 @@ void tool_run_command(const struct tool_use *use)
 {
     glovebox_command *command = NULL;
     glovebox_error error;
-    if (start_command(use, &command, &error) < 0) {
+    nanoseconds timeout = tool_timeout(use);
+    if (start_command(use, timeout, &command, &error) < 0) {
         REPLY_FAIL(use->reply, "%s", error.message);
         return;
     }
@@ -141,7 +147,7 @@ void tool_run_command(const struct tool_use *use)
             excerpt_add(&use->reply->output, data, size);
     }
     if (event == GLOVEBOX_ENDED)
-        show_exit(use->reply, command);
+        show_exit(use->reply, command, timeout);
     else
         REPLY_FAIL(use->reply, "the sandbox was paused, or the command taken over, before it had ended");
     glovebox_command_free(command);

@@ -8,6 +8,7 @@ int list_running(struct exchange *exchange, struct server *server);
 int list_sandboxes(struct exchange *exchange, struct server *server);
 int list_snapshots(struct exchange *exchange, struct server *server);
 int delete_snapshot(struct exchange *exchange, struct server *server);
+int find_template(struct exchange *exchange, struct server *server);
 int run_once(struct exchange *exchange, struct server *server);
 
 /* These get the sandbox that the path names. */

@@ -81,6 +81,24 @@ static const char *library_template(const struct server_settings *settings, cons
     return strcmp(asked, BASE_TEMPLATE) ? asked : settings->template;
 }
 
+int find_template(struct exchange *exchange, struct server *server)
+{
+    const char *name = exchange_argument(exchange);
+    AUTO_SANDBOX snapshot = registry_find_snapshot(&server->registry, name);
+    const char *template = snapshot ? NULL : library_template(&server->settings, name);
+    AUTO_OPTIONS options = glovebox_options_new();
+    if (!options)
+        return exchange_reply_json(exchange, 500, NULL);
+    glovebox_error error;
+    if (template && (glovebox_options_set(options, "template", template, &error) < 0 ||
+                     glovebox_options_check(options, &error) < 0))
+        return exchange_fail_with(exchange, &error);
+    AUTO_JSON reply = cJSON_CreateObject();
+    bool whole = json_add_text(reply, "templateID", snapshot ? snapshot->record.id : name) &&
+                 cJSON_AddFalseToObject(reply, "public");
+    return exchange_reply_json(exchange, 200, whole ? TAKE(reply) : NULL);
+}
+
 static int start_fresh(struct sandbox *sandbox, glovebox_options *options, glovebox_error *error)
 {
     const char *template = library_template(&sandbox->server->settings, sandbox->record.template);

@@ -46,6 +46,7 @@ static const struct control_route {
     {"GET", "/sandboxes/{sandboxID}/metrics", .for_sandbox = measure_sandbox},
     {"GET", "/snapshots", .for_server = list_snapshots},
     {"DELETE", "/templates/{templateID}", .for_server = delete_snapshot},
+    {"GET", "/templates/aliases/{alias}", .for_server = find_template},
 };
 
 /* Looks for a route, and gathers the methods that the path would have taken. */

@@ -1,6 +1,7 @@
 """What `glovebox mcp` makes of each kind of line, and how long its calls and sandboxes last."""
 
 import json
+import re
 import signal
 
 import pytest
@@ -179,3 +180,15 @@ def test_bad_options_are_refused_at_the_start(glovebox):
         ["--memory=x"],
     ):
         refused(glovebox.cli("mcp", *words), words[0].partition("=")[0])
+    for option in "--template", "--mount", "--policy":
+        refused(glovebox.cli("mcp", option, "missing"), "missing")
+
+
+def test_each_servers_help_has_its_own_defaults(glovebox):
+    for command, defaults in [
+        ("create", ["30s; none at a prompt", "none", "1m"]),
+        ("mcp", ["30s", "none", "none"]),
+        ("serve", ["none", "24h", "none"]),
+    ]:
+        shown = dict(re.findall(r"^  --(\S+) TIME .*\((.*)\)$", glovebox.cli(command, "--help").ok(), re.MULTILINE))
+        assert [shown[name] for name in ("timeout", "lifetime", "idle")] == defaults

@@ -45,7 +45,7 @@ def test_a_command_gives_both_streams_and_its_status(server):
     result = server.shell("echo out; echo error >&2; cat; exit 3")
     assert (result.failed, result.text, result.notes) == (True, "out\nerror\n", "glovebox: exit status 3")
     assert server.shell("true", timeout=None).notes == "glovebox: done, with no output"
-    server.shell("sleep 90", timeout=0.05).refused("stopped at the 0.05s")
+    server.shell("sleep 90", timeout=0.05).refused("stopped at the 0.05s").refused("the argument 'timeout'")
     server.shell("#" * (8 << 20)).refused("long")
 
 
@@ -132,7 +132,7 @@ def test_bad_arguments_are_named_and_run_nothing(server):
 
 def test_no_argument_lengthens_the_operators_timeout(glovebox):
     server = Server(glovebox, "--timeout", "300ms")
-    server.shell("sleep 20", timeout=60).refused("stopped at the 0.3s").refused("lowered")
+    server.shell("sleep 20", timeout=60).refused("stopped at the 0.3s").refused("lowered").refused("--timeout")
     server.python("import time; time.sleep(20)", timeout=1e300).refused("0.3s time limit")
     server.finish()
 
@@ -151,7 +151,7 @@ def test_the_operators_limits_and_mounts_hold_after_a_reset(glovebox):
 
 
 def test_a_sandbox_that_cannot_be_made_is_a_failed_call(glovebox):
-    server = Server(glovebox, "--template=missing", "--max-sandboxes=1", stateless=True)
+    server = Server(glovebox, "--in=missing", "--max-sandboxes=1", stateless=True)
     for _ in range(2):
         assert not server.python("1").refused("cannot make a sandbox").refused("missing").handle
     server.finish()

@@ -335,6 +335,8 @@ def test_a_bad_start_names_its_cause(glovebox, server):
         (["--publish=80"], "--publish"),
         (["--allow=http://site.test"], "not a URL"),
         (["--template"], "needs a value"),
+        (["--template=missing"], "no template missing"),
+        (["--mount=missing:/data"], "cannot mount"),
     ]:
         refused(glovebox.cli("serve", "--listen=127.0.0.1:0", *words), cause)
     refused(glovebox.cli("serve", "--listen=127.0.0.1:0", env={"GLOVEBOX_API_KEY": ""}), "not empty")

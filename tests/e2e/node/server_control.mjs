@@ -1,6 +1,6 @@
 // Drives each control operation with E2B's client. E2B_API_URL and the rest name the test's server.
 import assert from 'node:assert/strict'
-import { ALL_TRAFFIC, AuthenticationError, Sandbox, SandboxNotFoundError } from 'e2b'
+import { ALL_TRAFFIC, AuthenticationError, Sandbox, SandboxNotFoundError, Template } from 'e2b'
 
 assert.match(process.env.E2B_API_URL, /^http:\/\/127\.0\.0\.1:/)
 assert.equal(process.env.E2B_SANDBOX_URL, process.env.E2B_API_URL)
@@ -40,7 +40,11 @@ for (const copy of [...forks, restored]) {
   assert.equal((await copy.commands.run('echo $COLOUR $(cat note)')).stdout, 'teal first\n')
 }
 assert.deepEqual(await pages(Sandbox.listSnapshots({ sandboxId: box.sandboxId }), 'names'), [[['client-first']]])
+for (const name of ['base', 'code-interpreter-v1', 'plain', 'client-first', snapshot.snapshotId]) {
+  assert.equal(await Template.exists(name), true, name)
+}
 assert.equal(await Sandbox.deleteSnapshot(snapshot.snapshotId), true)
+assert.equal(await Template.exists('client-first'), false)
 assert.equal(await Sandbox.deleteSnapshot(snapshot.snapshotId), false)
 
 assert.equal(await box.pause(), true)
