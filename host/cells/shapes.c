@@ -1,6 +1,7 @@
 #include "host/cells/shapes.h"
 
 #include "host/cells/frames.h"
+#include "host/text/strings.h"
 
 #include <cJSON.h>
 #include <ctype.h>

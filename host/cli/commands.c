@@ -49,7 +49,8 @@ const struct subcommand subcommands[] = {
      "  --max-sandboxes N       sandboxes at once (8)\n"
      "  --reclaim-after TIME    at that limit, replace one unused for this long (1h)",
      .takes = TAKES_CREATE, .words = "--max-text --max-images --max-sandboxes --reclaim-after",
- .reworded = {{"timeout", "the longest that a call may take (30s)"}, {"idle", "sleep to disk after this long unused (none)"}}},
+     .reworded = {{"timeout", "the longest that a call may take (30s)"},
+                  {"idle", "sleep to disk after this long unused (none)"}}},
     {"template", command_template,
      "build NAME [--import A,B] [--setup FILE.py] [--requirements FILE] [OPTIONS]\nls [--json]\nrm NAME...",
      "build, list or remove templates",
@@ -67,7 +68,9 @@ const struct subcommand subcommands[] = {
      "  --max-stored N          running, paused and snapshots together (10 x that)\n"
      "  --request-timeout TIME  how long a client may stall (10s)",
      .takes = TAKES_CREATE, .words = "--listen --max-sandboxes --max-stored --request-timeout",
- .reworded = {{"timeout", "wall-clock time (none)"}, {"lifetime", "the longest life that a request may ask for (24h)"}, {"idle", "sleep to disk after this long unused (none)"}}},
+     .reworded = {{"timeout", "wall-clock time (none)"},
+                  {"lifetime", "the longest life that a request may ask for (24h)"},
+                  {"idle", "sleep to disk after this long unused (none)"}}},
     {"doctor", command_doctor, "[--json]", "show what this host offers", .words = "--json"},
     {"completion", command_completion, "bash | zsh | fish", "print a completion script for a shell",
      .words = "bash zsh fish"},

@@ -23,12 +23,13 @@ static void print_option(const struct subcommand *command, const struct listed_o
     for (size_t i = 0; i < COUNT_OF(command->reworded) && command->reworded[i].name; i++)
         if (!strcmp(command->reworded[i].name, option->name))
             help = command->reworded[i].help;
-    printf("  --%s %-*s %s\n", option->name, OPTION_WIDTH - 1 - (int)strlen(option->name), option->value, help);
+    printf("  --%s %-*s %s\n", option->name, OPTION_WIDTH - 1 - (int)strlen(option->name), option->value,
+           help);
 }
 
 /* Those of the command for which `chosen` gives `wanted`. */
-static void print_options(const char *heading, const struct subcommand *command, bool (*chosen)(const struct listed_option *),
-                          bool wanted)
+static void print_options(const char *heading, const struct subcommand *command,
+                          bool (*chosen)(const struct listed_option *), bool wanted)
 {
     printf("\n%s\n", heading);
     for (const struct listed_option *option = list_options(); option->name; option++)
@@ -48,7 +49,8 @@ static bool is_for_run(const struct listed_option *option)
 
 static void print_run_options(void)
 {
-    print_options("Options of a command, with their defaults:", find_subcommand("run"), is_for_commands, true);
+    print_options("Options of a command, with their defaults:", find_subcommand("run"), is_for_commands,
+                  true);
     print_options("Options of its sandbox; for a lasting one, give them to create:", find_subcommand("run"),
                   is_for_commands, false);
 }

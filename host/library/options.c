@@ -186,10 +186,10 @@ static int check_sources(const struct request *request, struct problem *problem)
         if (access(host.text, F_OK))
             return FAILURE(problem, -EINVAL, "cannot mount %s: %s", host.text, strerror(errno));
     }
-    if (!request->template)
+    if (!request->template_name)
         return 0;
     CLEANUP(recipe_free) struct recipe recipe;
-    return recipe_read(&recipe, request->template, problem);
+    return recipe_read(&recipe, request->template_name, problem);
 }
 
 int glovebox_options_check(const glovebox_options *options, glovebox_error *error)

@@ -100,7 +100,8 @@ void tool_run_python(const struct tool_use *use)
     }
 }
 
-static int start_command(const struct tool_use *use, nanoseconds timeout, glovebox_command **command, glovebox_error *error)
+static int start_command(const struct tool_use *use, nanoseconds timeout, glovebox_command **command,
+                         glovebox_error *error)
 {
     const char *arguments[] = {"/bin/bash", "-c", "--", text_member(use->arguments, "command"), NULL};
     glovebox_options *options = must_have(glovebox_options_new());
@@ -118,7 +119,8 @@ static void show_exit(struct reply *reply, const glovebox_command *command, nano
         line += starts_with(line, "glovebox: ") ? strlen("glovebox: ") : 0;
         int length = (int)strcspn(line, "\n");
         /* A time that the model chose is the model's to raise. */
-        const char *advice = timeout < reply->settings->timeout ? memmem(line, (size_t)length, flag, strlen(flag)) : NULL;
+        const char *advice =
+            timeout < reply->settings->timeout ? memmem(line, (size_t)length, flag, strlen(flag)) : NULL;
         const char *rest = advice ? advice + strlen(flag) : line + length;
         reply_note(reply, "%.*s%s%.*s", advice ? (int)(advice - line) : length, line,
                    advice ? "the argument 'timeout'" : "", (int)(line + length - rest), rest);

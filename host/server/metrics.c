@@ -85,7 +85,7 @@ int show_metrics(struct exchange *exchange, struct server *server)
     print_figure(page, "glovebox_requests_in_progress", server->requests,
                  "Requests in progress, with this one.");
     print_figure(page, "glovebox_log_lines_dropped_total", log_queue_dropped(),
- "Lines that standard error did not take in time.");
+                 "Lines that standard error did not take in time.");
     print_requests(page, &server->metrics);
     print_figure(page, "process_resident_memory_bytes", resident_bytes(), "The server's own memory.");
     if (fclose(page))

@@ -23,8 +23,8 @@ struct sandbox {
     struct server *server;
     pthread_mutex_t turn;
     struct record record;
-    int owner;             /* when it closes, even by SIGKILL, the library pauses the sandbox */
-    uint64_t cpus, memory; /* fixed once it has started */
+    int owner;              /* when it closes, even by SIGKILL, the library pauses the sandbox */
+    uint64_t cpus, memory;  /* fixed once it has started */
     atomic_size_t requests; /* in progress, that showed one of its tokens */
 
     /* Under the turn: the last sample of its CPU time. */

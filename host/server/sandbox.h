@@ -8,11 +8,12 @@
 struct server;
 struct sandbox;
 
-/* Its id, which is also its name in the library. Its options there hold the variables that it was made with. */
+/* Its id, which is also its name in the library. Its options there hold the variables that it was made with.
+ */
 const char *sandbox_id(const struct sandbox *sandbox);
 
-/* The most that the operator allows. A request may ask for less. Give them to each command, cell and transfer:
- * the sandbox's own defaults may be those of an earlier server. */
+/* The most that the operator allows. A request may ask for less. Give them to each command, cell and
+ * transfer: the sandbox's own defaults may be those of an earlier server. */
 struct command_limits {
     nanoseconds timeout, cpu_time; /* or NEVER */
     uint64_t max_output;

@@ -13,8 +13,8 @@ struct server {
     struct connections connections;
     struct registry registry;
     struct metrics metrics;
-    atomic_size_t requests;   /* in progress */
-    atomic_size_t body_bytes; /* held whole */
+    atomic_size_t requests;    /* in progress */
+    atomic_size_t body_bytes;  /* held whole */
     atomic_size_t reply_bytes; /* likewise, until their clients have read them */
     atomic_bool stopping;
     int stop_event; /* readable from then on */

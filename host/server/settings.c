@@ -147,7 +147,8 @@ int server_settings_parse(struct server_settings *settings, char *const *words, 
     }
     derive_limits(&parser);
     glovebox_error error;
-    if (glovebox_options_check(checked, &error) < 0 || glovebox_options_policy(checked, &settings->policy, &error) < 0)
+    if (glovebox_options_check(checked, &error) < 0 ||
+        glovebox_options_policy(checked, &settings->policy, &error) < 0)
         return PROBLEM(problem, "%.1000s", error.message);
     return choose_key(settings, problem);
 }

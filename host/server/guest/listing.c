@@ -76,7 +76,8 @@ int filesystem_list(struct exchange *exchange, struct sandbox *sandbox)
     struct path folder;
     TRY(field_text(exchange, asked, "path", &text));
     TRY(guest_path(exchange, "path", text[0] ? text : USER_HOME, &folder));
-    glovebox_file_request request = {.operation = GLOVEBOX_LIST, .path = folder.text, .max_bytes = sandbox_limits(sandbox)->max_files};
+    glovebox_file_request request = {
+        .operation = GLOVEBOX_LIST, .path = folder.text, .max_bytes = sandbox_limits(sandbox)->max_files};
     request.depth = (uint32_t)TRY(field_count(exchange, asked, "depth", 0, UINT32_MAX));
     CLEANUP(listing_free) struct listing listing = {.exchange = exchange};
     return list(&listing, sandbox, &request) < 0 && listing.begun ? exchange_abort(exchange) : 0;
