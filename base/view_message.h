@@ -14,6 +14,10 @@ enum view_operation {
     /* As VIEW_OPEN, for up to CHANNEL_MAX_FDS paths that lie end to end. The answer stops short, with no
      * error, at the first that gives no descriptor. */
     VIEW_OPEN_MANY,
+
+    /* As VIEW_LIST, but only for regular files, each with a descriptor. -EPERM where a file is opened only once the
+     * guest asks for it. */
+    VIEW_OPEN_FOLDER,
 };
 
 /* Zeroed, it is the start of a folder. */

@@ -40,7 +40,7 @@ struct file_ops {
     long (*ioctl)(struct file *file, struct caller *caller, unsigned request, guest_addr argument);
     int (*stat)(struct file *file, struct stat *stat);
 
-    /* For a stream whose next bytes plain reads would take just as they lie: copies some, and drops some. */
+    /* For a file whose next bytes plain reads would take just as they lie: copies some, and drops some. */
     size_t (*peek)(struct file *file, void *to, size_t capacity);
     void (*consume)(struct file *file, size_t size);
 

@@ -35,6 +35,11 @@ int fs_create(struct ledger *ledger, struct loop *loop, int channel, struct fs *
     return result;
 }
 
+void fs_allow_early_files(struct fs *fs, size_t count)
+{
+    fs->early_host_file_limit = count;
+}
+
 void fs_mark_built(struct fs *fs)
 {
     for (struct dentry *dentry = fs->root; dentry; dentry = folder_walk_next(dentry)) {
@@ -63,4 +68,9 @@ uint64_t fs_next_inode_number(struct fs *fs)
 uint64_t fs_host_changes(const struct fs *fs)
 {
     return fs->host_changes;
+}
+
+uint64_t fs_version(const struct fs *fs)
+{
+    return fs->version;
 }

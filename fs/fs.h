@@ -15,6 +15,9 @@ int fs_create(struct ledger *ledger, struct loop *loop, int channel, struct fs *
 /* Says that the tree now has what every sandbox starts with, which a snapshot leaves out. */
 void fs_mark_built(struct fs *fs);
 
+/* How many descriptors it may hold for host files that the guest has not asked for yet. At first, none. */
+void fs_allow_early_files(struct fs *fs, size_t count);
+
 /* Every file and context has been released. */
 void fs_destroy(struct fs *fs);
 

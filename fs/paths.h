@@ -16,6 +16,14 @@ static inline void dentry_put_scoped(struct dentry **dentry)
  * dentry that stands for it. The caller owns one reference. */
 int fs_lookup(const struct path_request *request, int flags, struct dentry **dentry);
 
+/* fs_lookup and dentry_stat. `*lasting` says whether the same request gets the same answer, ENOENT included,
+ * for as long as fs_version does. */
+int fs_stat(const struct path_request *request, int flags, struct stat *stat, bool *lasting);
+uint64_t fs_version(const struct fs *fs);
+
+/* Whether it is a regular file that changes only with fs_version, and whose reads and close concern nobody else. */
+bool fs_file_is_plain(struct file *file);
+
 /* As fs_open, with openat2's RESOLVE_ flags. */
 int fs_open_resolving(const struct path_request *request, int flags, mode_t mode, uint64_t resolve,
                       struct file **file);

@@ -50,6 +50,7 @@ static void fill_board(struct platform *platform)
     memcpy(board->prefetches, platform->options.prefetches, sizeof board->prefetches);
     board->sentry_cpu = -1;
     board->answers = true;
+    board->tree_version = UINT64_MAX;
     board->fsgsbase = (getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE) != 0;
     board->vector_features = platform->vectors.features;
 }
@@ -104,17 +105,6 @@ bool platform_quiet(struct platform *platform)
             if (context_alive(context) && !platform->backend->parked(context))
                 return false;
     return true;
-}
-
-void platform_count_sleepers(struct platform *platform, guest_addr address, int change)
-{
-    platform->board->sleepers[address / sizeof(uint32_t) % SLEEPER_BUCKETS] += (uint32_t)change;
-}
-
-void platform_count_observers(struct platform *platform, int change)
-{
-    platform->observers += change;
-    platform->board->answers = !platform->observers;
 }
 
 guest_addr platform_address_limit(const struct platform *platform)

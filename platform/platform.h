@@ -61,9 +61,6 @@ struct platform_options {
  * `*problem` names the cause. */
 int platform_create(const struct platform_options *options, struct platform **result, const char **problem);
 
-/* Counts those who need every call to reach the sentry, even one that the stub could answer. */
-void platform_count_observers(struct platform *platform, int change);
-
 /* `trap` gives way to `ptrace` where the host has no seccomp listener to spare. */
 enum platform_kind platform_kind(const struct platform *platform);
 
@@ -76,10 +73,6 @@ bool platform_quiet(struct platform *platform);
 
 /* Time that the sentry has spent waiting on a core, which no guest is charged for. */
 nanoseconds platform_spin_time(const struct platform *platform);
-
-/* Counts the tasks that sleep, or are about to, on a private futex at this address in any space. While there
- * are none, the stub answers a wake-up itself. So count one before reading the word. */
-void platform_count_sleepers(struct platform *platform, guest_addr address, int change);
 
 /* How many cores the host lets the sandbox use. */
 unsigned platform_host_cpus(const struct platform *platform);
@@ -121,6 +114,9 @@ void space_advise(struct space *space, guest_addr start, size_t size, int advice
 
 /* 0, or the error of the first call that failed; the calls after it did not run. */
 int space_commit(struct space *space);
+
+/* Has the host put zeroed pages in a range of anonymous memory, if it can. That may go on after this returns. */
+void space_populate(struct space *space, guest_addr start, size_t size);
 
 /* Direct access, which ignores page protections: check the map first. Each returns the bytes copied. */
 size_t space_read(struct space *space, void *to, guest_addr from, size_t size);
@@ -272,18 +268,6 @@ void context_flush_writes(struct context *context);
 
 /* The same, and forgets the prefetched bytes. Call it before a direct write. */
 void context_settle(struct context *context);
-
-/* A loan is input that the thread may take by itself, with read or recv on `fd`, until the loan ends. Fill
- * the room and lend it just before resuming, and end it before anything else looks at that input. */
-enum { LOAN_BYTES = 64 * KIB };
-
-struct loan_use {
-    size_t bytes, calls;
-};
-
-void *context_loan_room(struct context *context); /* NULL if there are no loans */
-void context_lend(struct context *context, int fd, size_t size);
-struct loan_use context_end_loan(struct context *context, size_t size);
 
 /* True if no thread of the context's space is running. */
 bool context_alone(const struct context *context);

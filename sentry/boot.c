@@ -24,6 +24,7 @@ int kernel_build(struct kernel *kernel)
     TRY(budget_create(kernel));
     TRY(futex_table_create(kernel));
     TRY(fs_create(&kernel->ledger, &kernel->loop, CHANNEL_FILES, &kernel->fs));
+    fs_allow_early_files(kernel->fs, kernel->early_files);
     TRY(net_create(&kernel->ledger, &kernel->loop, kernel->fs, note_denied, kernel, &kernel->net));
     net_join_broker(kernel->net, CHANNEL_NETWORK, CHANNEL_ARRIVALS);
     kernel->jobs = process_job_control;

@@ -31,7 +31,9 @@ struct kernel {
     struct job_table job_table;
     struct session *session;
     struct budget *budget;
+    size_t early_files; /* see fs_allow_early_files */
     struct read_ahead read_ahead;
+    uint64_t quoted_version; /* belongs to sentry/quotes.h */
     struct stored_pages stored;
 
     struct tree tasks;     /* by thread id */

@@ -22,6 +22,8 @@
 /* For what guests wrote to a connection before they ended. It is less than the broker's grace. */
 #define SEND_GRACE SECOND
 
+enum { MAX_EARLY_FILES = 256 };
+
 /* Once guest processes share the table of descriptors, the host takes milliseconds each time it grows it. */
 static void reserve_descriptors(void)
 {
@@ -117,6 +119,7 @@ int main(void)
     int snapshot = session_snapshot(&kernel);
     guest_addr address_limit = snapshot < 0 ? 0 : snapshot_prepare(snapshot);
     kernel.started = monotonic_now();
+    kernel.early_files = MIN(host.descriptor_limit / 16, MAX_EARLY_FILES);
     kernel.ledger.limit = kernel.config.limits.memory;
     kernel.outcome.platform = kernel.config.platform;
     run(&kernel, &host, address_limit);

@@ -16,21 +16,31 @@ static int receive(struct fs *fs, struct host_answer *answer, struct channel_fds
     return reply->error;
 }
 
-int host_ask(struct fs *fs, enum view_operation operation, const char *path, struct view_cursor cursor,
-             struct host_answer *answer)
+static int ask(struct fs *fs, enum view_operation operation, const char *path, struct view_cursor cursor)
 {
-    struct view_request request;
+    UNZEROED struct view_request request;
     size_t path_size = strlen(path) + 1;
     if (path_size > sizeof request.path)
         return -ENAMETOOLONG;
     request.operation = operation;
     request.cursor = cursor;
     memcpy(request.path, path, path_size);
-    if (channel_send(fs->channel, &request, offsetof(struct view_request, path) + path_size, NULL, 0))
-        return -EIO;
+    return channel_send(fs->channel, &request, offsetof(struct view_request, path) + path_size, NULL, 0) ? -EIO : 0;
+}
 
+int host_ask(struct fs *fs, enum view_operation operation, const char *path, struct view_cursor cursor,
+             struct host_answer *answer)
+{
+    TRY(ask(fs, operation, path, cursor));
     struct channel_fds fds = {.count = 0};
     return receive(fs, answer, operation == VIEW_OPEN ? &fds : NULL);
+}
+
+int host_ask_for_folder(struct fs *fs, const char *path, struct view_cursor cursor, struct host_answer *answer,
+                        struct channel_fds *fds)
+{
+    TRY(ask(fs, VIEW_OPEN_FOLDER, path, cursor));
+    return receive(fs, answer, fds);
 }
 
 long host_request_files(struct fs *fs, const char *const *paths, size_t count)

@@ -17,6 +17,10 @@ struct host_answer {
 int host_ask(struct fs *fs, enum view_operation operation, const char *path, struct view_cursor cursor,
              struct host_answer *answer);
 
+/* VIEW_OPEN_FOLDER. The descriptors are for the first of the entries. */
+int host_ask_for_folder(struct fs *fs, const char *path, struct view_cursor cursor, struct host_answer *answer,
+                        struct channel_fds *fds);
+
 /* Asks for as many of these files as fit in one request, and gives that number. It does not wait: each such
  * request is paired with one host_receive_files, in order, before anything else is asked. */
 long host_request_files(struct fs *fs, const char *const *paths, size_t count);

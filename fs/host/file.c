@@ -21,7 +21,9 @@ struct host_file *host_file_create(struct inode *inode, const char *origin)
 
 static void leave_idle(struct host_file *file)
 {
-    file->fs->idle_host_file_count -= list_linked(&file->idle_link);
+    struct fs *fs = file->fs;
+    *(file->early ? &fs->early_host_file_count : &fs->idle_host_file_count) -= list_linked(&file->idle_link);
+    file->early = false;
     list_remove(&file->idle_link);
 }
 
@@ -48,12 +50,27 @@ void host_file_destroy(struct host_file *file)
     ledger_free(file->fs->ledger, file);
 }
 
-void host_file_adopt(struct host_file *file, int fd, const struct view_entry *entry)
+static void take_over(struct host_file *file, int fd, const struct view_entry *entry)
 {
     file->fd = fd;
     file->stamp = (struct host_stamp){entry->size, entry->modified_seconds, entry->modified_nanoseconds};
     file->stamped = true;
+}
+
+void host_file_adopt(struct host_file *file, int fd, const struct view_entry *entry)
+{
+    take_over(file, fd, entry);
     become_idle(file);
+}
+
+void host_file_adopt_early(struct host_file *file, int fd, const struct view_entry *entry)
+{
+    struct fs *fs = file->fs;
+    take_over(file, fd, entry);
+    file->early = true;
+    list_append(&fs->early_host_files, &file->idle_link);
+    if (++fs->early_host_file_count > fs->early_host_file_limit)
+        close_file(LIST_FIRST_OF(&fs->early_host_files, struct host_file, idle_link));
 }
 
 void host_file_add_user(struct host_file *file)
@@ -68,8 +85,7 @@ void host_file_drop_user(struct host_file *file)
         list_remove(&file->used_link);
 }
 
-/* Gives the file's size. */
-static long fetch(struct host_file *file)
+static int fetch(struct host_file *file)
 {
     struct host_answer answer;
     TRY(host_ask(file->fs, VIEW_OPEN, file->origin, (struct view_cursor){0}, &answer));
@@ -77,7 +93,7 @@ static long fetch(struct host_file *file)
     if (answer.fd < 0)
         return S_ISREG(entry->mode) ? -ENFILE : -ESTALE;
     host_file_adopt(file, answer.fd, entry);
-    return (long)entry->size;
+    return 0;
 }
 
 int host_file_pin(struct host_file *file)
@@ -97,8 +113,13 @@ void host_file_unpin(struct host_file *file)
 
 int host_content_open(struct content *content)
 {
-    if (content->host->fd < 0)
-        content->size = (uint64_t)TRY(fetch(content->host));
+    struct host_file *file = content->host;
+    if (file->fd >= 0 && !file->early)
+        return 0;
+    TRY(host_file_pin(file));
+    host_file_unpin(file);
+    file->fs->version += content->size != file->stamp.size;
+    content->size = file->stamp.size;
     return 0;
 }
 

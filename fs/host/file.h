@@ -18,7 +18,7 @@ struct host_file {
     int fd;                  /* or -1 */
     struct inode *inode;     /* its owner */
     struct host_stamp stamp; /* when it was last opened */
-    bool stamped;
+    bool stamped, early;
     uint64_t pins, users;
     struct list idle_link, used_link;
     char origin[]; /* its path in the broker's view */
@@ -30,6 +30,9 @@ void host_file_destroy(struct host_file *file); /* accepts NULL */
 
 /* Takes over a descriptor for a file that has none. `entry` came with it. */
 void host_file_adopt(struct host_file *file, int fd, const struct view_entry *entry);
+
+/* The same, for a file that the guest has not asked for yet. */
+void host_file_adopt_early(struct host_file *file, int fd, const struct view_entry *entry);
 
 /* These count the guest's open files. */
 void host_file_add_user(struct host_file *file);

@@ -94,8 +94,13 @@ static int add_native(struct dentry *folder, struct name name, struct inode *ino
 int host_fetch(struct dentry *dentry, const struct lookup *lookup)
 {
     struct folder *folder = folder_of(dentry);
+    if (lookup->will_read)
+        host_open_ahead(dentry);
+    if (folder_find(folder, lookup->name))
+        return 0;
     /* A folder that cannot be listed may still be searched. */
-    if (!folder->trips_left && !host_complete(dentry))
+    bool searched = lookup->last && !lookup->will_read;
+    if (folder->trips_left <= searched && !host_complete(dentry))
         return 0;
 
     char path[PATH_MAX];
@@ -131,6 +136,38 @@ static int add_listed(struct dentry *dentry, const struct view_entry *entry)
         return 0;
     AUTO_INODE inode = make_inode(dentry->fs, entry, path);
     return add_native(dentry, name, inode);
+}
+
+/* The host's file of this name, if the guest has left it as it was and it is not open. */
+static struct host_file *unopened_file(struct dentry *dentry, const struct view_entry *entry)
+{
+    struct folder *folder = folder_of(dentry);
+    if (folder->partial && add_listed(dentry, entry))
+        return NULL;
+    struct dentry *child = folder_find(folder, (struct name){view_entry_name(entry), entry->name_length});
+    struct regular *regular = child && child->native && child->inode ? regular_of(child->inode) : NULL;
+    return regular && regular->content.ops == &host_content_ops && !regular->host->stamped ? regular->host : NULL;
+}
+
+void host_open_ahead(struct dentry *dentry)
+{
+    struct fs *fs = dentry->fs;
+    struct folder *folder = folder_of(dentry);
+    if (!folder->origin || folder->opened_ahead || ++folder->opens < folder->trips ||
+        fs->early_host_file_limit < CHANNEL_MAX_FDS || ledger_room(fs->ledger) < MIB)
+        return;
+    struct host_answer answer = {0};
+    struct channel_fds fds = {.count = 0};
+    int error = host_ask_for_folder(fs, folder->origin, folder->ahead, &answer, &fds);
+    folder->opened_ahead = error || !answer.more;
+    folder->ahead = answer.cursor;
+    for (size_t i = 0; i < fds.count; i++) {
+        AUTO_FD fd = fds.fds[i];
+        const struct view_entry *entry = host_answer_next(&answer);
+        struct host_file *file = entry ? unopened_file(dentry, entry) : NULL;
+        if (file)
+            host_file_adopt_early(file, take_fd(&fd), entry);
+    }
 }
 
 int host_complete(struct dentry *dentry)

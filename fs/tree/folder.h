@@ -4,6 +4,7 @@
  * a removed name can never come back from the host. */
 #pragma once
 
+#include "base/view_message.h"
 #include "fs/tree/dentry.h"
 
 struct folder {
@@ -15,6 +16,9 @@ struct folder {
     char *origin; /* its path in the broker's view; NULL unless it came from the host */
     bool partial;
     unsigned trips, trips_left; /* single look-ups, before listing it whole is the better deal */
+    unsigned opens;             /* of its files, that each took a trip */
+    bool opened_ahead;          /* all of them, or as many as the broker would */
+    struct view_cursor ahead;
 };
 
 /* NULL when memory is short. */

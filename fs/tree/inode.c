@@ -80,9 +80,11 @@ void inode_mark_accessed(struct inode *inode)
     if (inode->fixed)
         return;
     struct timespec time = now();
-    if (!time_later(inode->accessed, inode->modified) || !time_later(inode->accessed, inode->changed) ||
-        inode->accessed.tv_sec <= time.tv_sec - SECONDS_PER_DAY)
-        inode->accessed = time;
+    if (time_later(inode->accessed, inode->modified) && time_later(inode->accessed, inode->changed) &&
+        inode->accessed.tv_sec > time.tv_sec - SECONDS_PER_DAY)
+        return;
+    inode->accessed = time;
+    inode->fs->version += inode->quoted;
 }
 
 void inode_mark_modified(struct inode *inode)
@@ -95,6 +97,7 @@ void inode_mark_changed(struct inode *inode)
 {
     inode->changed = now();
     inode->altered = true;
+    inode->fs->version++;
     inode->fs->host_changes += inode->over_host;
 }
 

@@ -18,6 +18,7 @@ struct lookup {
     struct caller *caller;
     struct name name;
     bool will_read; /* a hint: the caller is about to open it */
+    bool last;      /* another: it need not be a folder */
 };
 
 /* Each is optional. */
@@ -57,6 +58,7 @@ struct inode {
     bool stands_in;    /* for an open file outside the tree */
     bool altered;      /* by the guest, if it came from the host or was there from the start */
     bool over_host;    /* the host's though the guest may change it, or made beneath such a folder */
+    bool quoted;       /* by fs_stat, so its time of access is part of the tree's version */
     struct dentry *home; /* borrowed: its first dentry, while that lasts */
     struct timespec accessed, modified, changed, born;
     struct tree xattrs;

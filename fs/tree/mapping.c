@@ -84,6 +84,7 @@ int regular_map(struct file *file, bool shared, bool writable, struct backing *b
     regular_forget_memfd(regular);
     list_append(&regular->inode.fs->mapped_files, &regular->link);
     regular->mappings++;
+    regular->inode.fs->version++;
     if (backing->may_write && !regular->writable_mappings)
         regular->last_store = memfd_content_modified(&regular->content);
     regular->writable_mappings += backing->may_write;

@@ -1,6 +1,7 @@
 #include "fs/tree/regular.h"
 
 #include "fs/host/file.h"
+#include "fs/host/layer.h"
 #include "fs/notify/notify.h"
 #include "fs/tree/record.h"
 
@@ -108,6 +109,32 @@ static long read_file(struct file *file, struct io *io, int64_t *position)
     return in_pieces(read_piece, file, io, position);
 }
 
+bool fs_file_is_plain(struct file *file)
+{
+    if (file->ops != &regular_file_ops || !file_readable(file) || file_writable(file))
+        return false;
+    const struct inode *inode = file->dentry->inode;
+    return !regular_of_file(file)->mappings && (inode->fixed || !inode->quoted) && !inode->fs->inotify_count &&
+           !inode->fs->locked_files.count;
+}
+
+static size_t peek(struct file *file, void *to, size_t capacity)
+{
+    struct content *content = &regular_of_file(file)->content;
+    uint64_t offset = (uint64_t)file->position;
+    if (!fs_file_is_plain(file) || offset >= content->size)
+        return 0;
+    long got = content->ops->read(content, to, MIN(capacity, content->size - offset), offset);
+    return (size_t)MAX(got, 0);
+}
+
+static void consume(struct file *file, size_t size)
+{
+    file->position += (int64_t)size;
+    if (!(file->flags & O_NOATIME))
+        inode_mark_accessed(file->dentry->inode);
+}
+
 static uint64_t size_limit(const struct io *io)
 {
     return io->caller ? MIN(io->caller->file_size_limit, INT64_MAX) : INT64_MAX;
@@ -167,6 +194,8 @@ const struct file_ops regular_file_ops = {.kind = &open_regular_kind,
                                           .write = write_file,
                                           .seek = seek_file,
                                           .stat = tree_file_stat,
+.peek = peek,
+.consume = consume,
                                           .seals = regular_seals,
                                           .map = regular_map,
                                           .unmap = regular_unmap,
@@ -188,8 +217,11 @@ struct file *regular_open_counted(struct dentry *dentry, int flags, uint64_t *co
 static int open_counted(struct dentry *dentry, int flags, uint64_t *count, struct file **file)
 {
     struct content *content = &regular_of(dentry->inode)->content;
-    if (content->ops == &host_content_ops && (flags & O_ACCMODE) != O_WRONLY)
+    if (content->ops == &host_content_ops && (flags & O_ACCMODE) != O_WRONLY) {
+        if (content->host->fd < 0 && !dentry->deleted)
+            host_open_ahead(dentry->parent);
         TRY(host_content_open(content));
+    }
     *file = regular_open_counted(dentry, flags, count);
     return *file ? 0 : -ENOMEM;
 }

@@ -13,6 +13,7 @@ struct fs {
     struct dentry *root;
     uint64_t hash_seed; /* secret, because guests choose the names */
     uint64_t last_inode_number;
+    uint64_t version;
 
     char *bounce;         /* BOUNCE_BYTES for file data on its way; its contents do not outlast a yield */
     uint64_t freed_bytes; /* of file data, since the heap was last trimmed */
@@ -32,6 +33,8 @@ struct fs {
     struct view_reply *reply;
     struct list idle_host_files; /* open but not mapped, the least recently used first */
     size_t idle_host_file_count;
+    struct list early_host_files; /* opened before the guest asked, the oldest first */
+    size_t early_host_file_count, early_host_file_limit;
     struct list used_host_files; /* those that a guest has open or mapped */
     uint64_t host_changes;
 };

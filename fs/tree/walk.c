@@ -1,9 +1,11 @@
 #include "fs/tree/walk.h"
 
+#include "fs/tree/regular.h"
 #include "fs/tree/special.h"
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <string.h>
 
@@ -39,10 +41,11 @@ static int check_crossing(const struct walk *walk, const struct dentry *from, co
 static int look_up(struct walk *walk, struct place *place)
 {
     struct dentry *folder = place->folder;
+    walk->left_memory |= folder->inode->magic != TMPFS_MAGIC;
     if (place_is_name(place)) {
         if (place->name.length > NAME_MAX)
             return -ENAMETOOLONG;
-        struct lookup lookup = {walk->caller, place->name, walk->will_read && !place->slash};
+        struct lookup lookup = {walk->caller, place->name, walk->will_read && !place->slash, !place->slash};
         return folder->inode->ops->lookup(folder, &lookup, &place->found);
     }
     bool up = name_is(place->name, "..");
@@ -159,14 +162,39 @@ int walk_to_parent(struct walk *walk, const struct path_request *request, struct
     return advance(walk, place, request->path);
 }
 
-int fs_lookup(const struct path_request *request, int flags, struct dentry **dentry)
+static int find(struct walk *walk, const struct path_request *request, int flags, struct dentry **dentry)
 {
     if (!*request->path && flags & AT_EMPTY_PATH)
         return find_base(request, dentry);
-    struct walk walk = walk_begin(request, 0);
     AUTO_PLACE place = {0};
-    TRY(walk_to_parent(&walk, request, &place));
-    TRY(walk_finish(&walk, &place, !(flags & AT_SYMLINK_NOFOLLOW)));
+    TRY(walk_to_parent(walk, request, &place));
+    TRY(walk_finish(walk, &place, !(flags & AT_SYMLINK_NOFOLLOW)));
     *dentry = TAKE(place.found);
     return *dentry ? 0 : -ENOENT;
+}
+
+int fs_lookup(const struct path_request *request, int flags, struct dentry **dentry)
+{
+    struct walk walk = walk_begin(request, 0);
+    return find(&walk, request, flags, dentry);
+}
+
+static bool changes_with_version(struct inode *inode)
+{
+    const struct regular *regular = regular_of(inode);
+    return inode->magic == TMPFS_MAGIC &&
+           (regular ? !regular->mappings : S_ISDIR(inode->mode) || S_ISLNK(inode->mode));
+}
+
+int fs_stat(const struct path_request *request, int flags, struct stat *stat, bool *lasting)
+{
+    struct walk walk = walk_begin(request, 0);
+    AUTO_DENTRY dentry = NULL;
+    int result = find(&walk, request, flags, &dentry);
+    *lasting = *request->path == '/' && !walk.left_memory &&
+               (dentry ? changes_with_version(dentry->inode) : result == -ENOENT);
+    if (!dentry)
+        return result;
+    dentry->inode->quoted |= *lasting;
+    return dentry_stat(dentry, stat);
 }

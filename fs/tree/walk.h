@@ -10,6 +10,7 @@ struct walk {
     uint64_t resolve;    /* openat2's flags */
     unsigned links_left;
     bool will_read, will_create;
+    bool left_memory; /* it has looked in a folder whose names come and go unannounced, as in /proc */
 };
 
 /* The last step of a path. It owns its references. */

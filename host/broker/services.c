@@ -1,5 +1,7 @@
 #include "host/broker/services.h"
 
+#include "host/text/programs.h"
+
 #include <poll.h>
 
 /* How long the upstreams have to take what the guests sent before they ended. */
@@ -28,6 +30,8 @@ static void sentry_died(struct watch *watch, short events)
 
 void services_start(struct services *services)
 {
+    /* For the links to the network, and for the files on their way to all of this user's sentries. */
+    allow_many_descriptors();
     const struct launched_sentry *sentry = services->sentry;
     services->files = (struct watch){sentry_channel(sentry, CHANNEL_FILES), POLLIN, files_ready};
     services->processes = (struct watch){sentry_channel(sentry, CHANNEL_PROCESSES), POLLIN, processes_ready};

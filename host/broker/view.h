@@ -19,6 +19,7 @@ enum view_flags {
     VIEW_PUBLIC_ONLY = 1, /* only what everyone on the host may read */
     VIEW_WRITABLE = 2,    /* the guest owns it, and its changes stay in the sandbox's memory */
     VIEW_OPTIONAL = 4,    /* if the host path cannot be exposed, succeed and add nothing */
+    VIEW_ON_DEMAND = 8,   /* a file is opened only once the guest asks for it */
 };
 
 /* NULL when memory is short. */

@@ -7,21 +7,9 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 
 /* How long a published port rests when there is no descriptor for its client. */
 #define ACCEPT_PAUSE (100 * MILLISECOND)
-
-/* A full set of links needs more descriptors than the usual soft limit gives. */
-static void provision(struct egress_service *service)
-{
-    struct rlimit limit;
-    if (!service->provisioned && !getrlimit(RLIMIT_NOFILE, &limit)) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-    service->provisioned = true;
-}
 
 static void note_connector_denial(void *state, const char *target)
 {
@@ -72,7 +60,6 @@ static int open_link(struct egress_service *service, const struct egress_request
     char name[EGRESS_NAME_BYTES];
     take_connector_denials(gateway);
     TRY(admit(gateway, request->name, port, name));
-    provision(service);
     bool is_connector = connectors_serve(gateway->setup->connectors, name, port);
     fds->fds[0] = TRY(is_connector ? connection_to_connector(gateway, name, port)
                                    : connection_dial(gateway, name, port));
@@ -154,7 +141,6 @@ static void listener_ready(struct watch *watch, short events)
     struct listener *listener = CONTAINER_OF(watch, struct listener, watch);
     struct egress_service *service = listener->service;
     const struct published_port *port = &service->gateway.setup->published[listener - service->listeners];
-    provision(service);
     int client = accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (client < 0) {
         watch->events = 0;

@@ -10,7 +10,6 @@ struct egress_service {
     void (*warn)(const char *text); /* raw text for the operator */
 
     uint32_t generation;
-    bool provisioned;
     struct watch requests, policy;
     struct listener {
         struct watch watch;

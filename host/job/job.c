@@ -129,7 +129,7 @@ static int add_mount(struct job *job, const char *pair, struct strings *shown, s
         return PROBLEM(problem,
                        "cannot mount %s at %s, over the working folder; choose a place with HOST:GUEST",
                        host.text, guest.text);
-    int result = view_expose(job->view, host.text, guest.text, 0);
+    int result = view_expose(job->view, host.text, guest.text, VIEW_ON_DEMAND);
     if (result < 0)
         return PROBLEM(problem, "cannot mount %s: %s", host.text, mount_error(result));
     return strings_add(shown, "%s", guest.text) < 0 ? OUT_OF_MEMORY(problem) : 0;

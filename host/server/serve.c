@@ -8,13 +8,13 @@
 #include "host/server/log.h"
 #include "host/server/log_queue.h"
 #include "host/server/microhttpd.h"
+#include "host/text/programs.h"
 
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 
 enum { TICK_MILLISECONDS = 100, GRACE_MILLISECONDS = 2000, ARENAS = 4, MAPPED_BYTES = 256 * 1024 };
@@ -22,9 +22,7 @@ enum { TICK_MILLISECONDS = 100, GRACE_MILLISECONDS = 2000, ARENAS = 4, MAPPED_BY
 /* Gives a descriptor for the signals that stop the server. */
 static int prepare_process(void)
 {
-    struct rlimit files;
-    if (!getrlimit(RLIMIT_NOFILE, &files))
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    allow_many_descriptors();
     /* Otherwise the heap of each thread would keep the size of the largest body that it ever held. */
     mallopt(M_ARENA_MAX, ARENAS);
     mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);

@@ -1,5 +1,6 @@
 #include "host/text/programs.h"
 
+#include <sys/resource.h>
 #include <link.h>
 #include <string.h>
 
@@ -32,4 +33,11 @@ struct path own_program(const char *name)
             return program;
     }
     return (struct path){""};
+}
+
+void allow_many_descriptors(void)
+{
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_NOFILE, &limit))
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }

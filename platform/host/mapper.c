@@ -112,6 +112,13 @@ void mapper_post(struct space *space)
     release(space);
 }
 
+void mapper_post_elsewhere(struct space *space)
+{
+    threads_wake_elsewhere(space->platform, true);
+    mapper_post(space);
+    threads_wake_elsewhere(space->platform, false);
+}
+
 long mapper_wait(struct space *space)
 {
     finish_posted(space);

@@ -20,6 +20,9 @@ guest_addr mapper_data(struct space *space, const void *data, size_t size);
 /* Hands over the queue. */
 void mapper_post(struct space *space);
 
+/* The same, but on another core if one is idle. */
+void mapper_post_elsewhere(struct space *space);
+
 /* The result of the last call posted, or the first error. */
 long mapper_wait(struct space *space);
 

@@ -12,6 +12,9 @@
 /* Below this, /proc/PID/mem is the quicker way. */
 enum { LARGE_COPY = 4096 };
 
+/* Fewer pages than this are filled before an idle core has woken. */
+enum { WORTH_A_WAKE = 512 * KIB };
+
 /* The last line of defence for the stub. The sentry's map has already refused such a range. */
 static void check_range(const struct space *space, guest_addr start, size_t size)
 {
@@ -58,6 +61,17 @@ int space_commit(struct space *space)
 {
     long result = mapper_run(space);
     return (int)MIN(result, 0);
+}
+
+void space_populate(struct space *space, guest_addr start, size_t size)
+{
+    struct platform *platform = space->platform;
+    check_range(space, start, size);
+    mapper_order(space, ORDER(SYS_madvise, start, size, MADV_POPULATE_WRITE));
+    if (size >= WORTH_A_WAKE && spinner_sees_idle_core(platform))
+        mapper_post_elsewhere(space);
+    else
+        mapper_run(space);
 }
 
 /* A pid is safe to name until its process has been reaped. */

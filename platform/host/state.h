@@ -129,8 +129,9 @@ struct context {
         struct window windows[PREFETCHES_PER_CALL];
         struct window writes[16];
         uint32_t write_count, write_bytes;
-        int timer;
+        int timer, pid, tid;
         bool idle, has_timer, on_errand, bell_checked;
+        bool patched; /* the site of its last call */
     } trap;
     struct {
         bool started, resume_wanted;

@@ -67,11 +67,9 @@ void thread_answer(struct platform *platform, struct thread *thread)
     ioctl(platform->listener.fd, SECCOMP_IOCTL_NOTIF_SEND, &(struct seccomp_notif_resp){.id = thread->bell});
 }
 
-void thread_answer_elsewhere(struct platform *platform, struct thread *thread)
+void threads_wake_elsewhere(struct platform *platform, bool elsewhere)
 {
-    ioctl(platform->listener.fd, NOTIFY_SET_FLAGS, 0UL);
-    thread_answer(platform, thread);
-    ioctl(platform->listener.fd, NOTIFY_SET_FLAGS, NOTIFY_SYNCHRONOUS_WAKE);
+    ioctl(platform->listener.fd, NOTIFY_SET_FLAGS, elsewhere ? 0 : NOTIFY_SYNCHRONOUS_WAKE);
 }
 
 bool thread_still_ringing(const struct platform *platform, const struct thread *thread)

@@ -15,8 +15,8 @@ void thread_unregister(struct platform *platform, struct thread *thread);
 /* Lets a thread that waits at the doorbell go on, on this core. */
 void thread_answer(struct platform *platform, struct thread *thread);
 
-/* The same, on whichever core the host chooses. */
-void thread_answer_elsewhere(struct platform *platform, struct thread *thread);
+/* While this is set, an answered thread runs on whichever core the host chooses. */
+void threads_wake_elsewhere(struct platform *platform, bool elsewhere);
 
 /* True if the thread is still waiting on its last ring. */
 bool thread_still_ringing(const struct platform *platform, const struct thread *thread);

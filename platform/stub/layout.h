@@ -20,6 +20,7 @@
 #define BOARD_FILTER     80
 #define BOARD_ANSWERS    640
 #define BOARD_NICE       644
+#define BOARD_TREE_VERSION 704
 #define BOARD_SLEEPERS   2048
 #define BOARD_PREFETCHES 4096
 #define BOARD_BYTES      8192
@@ -37,6 +38,7 @@
 #define SLOT_SIGNAL_STACK 0x4000
 #define SLOT_WINDOWS      0x10000 /* two, for prefetched input; between trips, a loan */
 #define SLOT_WRITES       0x20000 /* deferred writes: address, size, then the bytes padded to 16 */
+#define SLOT_QUOTES       0x3c000
 #define SLOT_BYTES        0x40000
 #define WINDOW_BYTES      0x8000
 
@@ -56,8 +58,36 @@
 #define BOX_EXCHANGE 416
 #define BOX_SELF     448
 #define BOX_KICKED   456
-#define BOX_LOAN     464
+#define BOX_PID      464
+#define BOX_TID      468
+#define BOX_SIT_OUT  472
+#define BOX_MISSES   476
 #define BOX_STACK    512 /* the top of room for one word */
+
+/* Its loan. The state is the bytes taken, a bit for a close, and the reads; or UINT32_MAX once it has ended. */
+#define BOX_LOAN          512
+#define BOX_LOAN_SIZE     520
+#define BOX_LOAN_FD       524
+#define BOX_LOAN_KIND     528
+#define BOX_LOAN_POSITION 536
+#define BOX_LOAN_STATUS   544
+#define LOAN_CLOSED_BIT   32
+#define LOAN_CALLS_BIT    33
+#define LOAN_OF_STREAM    0
+#define LOAN_OF_FILE_PART 1
+#define LOAN_OF_FILE_END  2
+#define STATUS_BYTES      144
+
+/* struct quote. */
+#define QUOTE_VERSION    0
+#define QUOTE_FLAGS      8
+#define QUOTE_RESULT     12
+#define QUOTE_STATUS     16
+#define QUOTE_PATH       160
+#define QUOTE_PATH_BYTES 352
+#define QUOTE_BYTES      512
+#define QUOTE_INDEX_BITS 5
+#define QUOTE_MIXER      0x61c88647
 
 /* A ucontext. */
 #define FRAME_R8      40

@@ -14,11 +14,6 @@
 #define PREFETCH_STRING 1
 #define PREFETCH_FIXED 2
 #define SYSCALL_LIMIT 512
-#define FUTEX_WAIT 0
-#define FUTEX_WAKE 1
-#define FUTEX_WAIT_BITSET 9
-#define FUTEX_PRIVATE 128
-#define FUTEX_REALTIME 256
 
 #define BOARD(field) (.Lstart + REGION_CONTROL - REGION_CODE + (field))(%rip)
 #define BOX(field) %gs:(field)
@@ -128,7 +123,7 @@ stub_mapper:
     xor %edi, %edi
     xor %esi, %esi
     syscall
-1:    mov $__NR_arch_prctl, %eax
+1:  mov $__NR_arch_prctl, %eax
     mov $ARCH_SET_GS, %edi
     mov %rbp, %rsi
     syscall
@@ -168,81 +163,7 @@ stub_exchange:
     mov %r11, SAVED(FLAGS)
     cld
     movl $ENTRY_PATCHED, BOX(BOX_ENTRY)
-    cmp $__NR_read, %eax
-    je .Lloan
-    cmp $__NR_recvfrom, %eax
-    je .Lplain_receive
-    cmp $__NR_futex, %eax
-    jne .Lsyscall
-    cmpl $0, BOARD(BOARD_ANSWERS)
-    je .Lsyscall
-
-/* A private futex call needs no trip if it wakes nobody, or if the word has already changed. Anything
- * doubtful, a bad address included, is left to the sentry. */
-.Lfutex:
-    test $3, %dil
-    jnz .Ltrip
-    cmp $(FUTEX_WAKE | FUTEX_PRIVATE), %esi
-    je .Lfutex_wake
-    cmp $(FUTEX_WAIT | FUTEX_PRIVATE), %esi
-    je 1f
-    and $~FUTEX_REALTIME, %esi
-    cmp $(FUTEX_WAIT_BITSET | FUTEX_PRIVATE), %esi
-    jne .Ltrip
-    test %r9d, %r9d
-    jz .Ltrip
-1:  test %r10, %r10
-    jz 2f
-    cmpq $0, (%r10)
-    jl .Ltrip
-    cmpq $1000000000, 8(%r10)
-    jae .Ltrip
-2:  cmp (%rdi), %edx
-    je .Ltrip
-    movq $-EAGAIN, SAVED(RAX)
-    jmp .Lanswered
-.Lfutex_wake:
-    lea .Lstart(%rip), %rax
-    cmp %rax, %rdi
-    jae .Ltrip
-    and $((SLEEPER_BUCKETS - 1) * 4), %edi
-    lea BOARD(BOARD_SLEEPERS), %rax
-    lock orl $0, -8(%rsp)           /* the guest's store to the word comes before this look */
-    cmpl $0, (%rax, %rdi)
-    jne .Ltrip
-    movq $0, SAVED(RAX)
-.Lanswered:
-    movl $COMMAND_JUMP, BOX(BOX_COMMAND)
-    jmp .Lleave
-
-/* A read that the loan can fill needs no trip. It counts only if the sentry has not ended the loan meanwhile. */
-.Lplain_receive:
-    mov %r10d, %ecx
-    or %r8, %rcx
-    jnz .Ltrip
-.Lloan:
-    mov BOX(BOX_LOAN), %rax
-    mov BOX(BOX_LOAN + 8), %ecx
-    sub %eax, %ecx
-    jbe .Ltrip
-    lea -1(%rdx), %rbx
-    cmp %rcx, %rbx
-    jae .Ltrip
-    cmp BOX(BOX_LOAN + 12), %edi
-    jne .Ltrip
-    mov %rsi, %rdi
-    mov %eax, %esi
-    add BOX(BOX_SELF), %rsi
-    add $SLOT_WINDOWS, %rsi
-    mov %rdx, %rcx
-    rep movsb
-    movabs $(1 << 32), %rcx
-    add %rax, %rcx
-    add %rdx, %rcx
-    lock cmpxchg %rcx, BOX(BOX_LOAN)
-    jne .Ltrip
-    mov %rdx, SAVED(RAX)
-    jmp .Lanswered
+#include "platform/stub/answers.inc"
 .Ltrip:
     mov SAVED(RAX), %eax
     jmp .Lsyscall
@@ -459,7 +380,7 @@ stub_signal_entry:
     if_within .Lleave, .Lleft, 2f
     ret
 1:  lea .Ltrip(%rip), %rbx
-    if_within .Lfutex, .Ltrip, 2f
+    if_within .Lanswers, .Ltrip, 2f
     lea .Lentered(%rip), %rbx
     if_within .Lprefetch, .Lprefetched, 2f
     lea .Lnext_write(%rip), %rbx

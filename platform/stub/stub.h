@@ -7,6 +7,7 @@
 
 #include <linux/filter.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 #include <sys/ucontext.h>
 
 /* Facts for every thread of the sandbox. */
@@ -20,6 +21,7 @@ struct board {
     struct sock_filter instructions[64];
     _Alignas(64) uint32_t answers; /* whether the stub may answer a call that needs no trip */
     uint32_t nice;                 /* for the next new thread, or 0 */
+    _Alignas(64) _Atomic uint64_t tree_version;
     _Alignas(2048) _Atomic uint32_t sleepers[SLEEPER_BUCKETS]; /* see platform_count_sleepers */
     _Alignas(4096) struct prefetch prefetches[SYSCALL_LIMIT][PREFETCHES_PER_CALL];
 };
@@ -72,12 +74,25 @@ struct mailbox {
     } exchange;
     _Alignas(64) guest_addr self;
     uint64_t kicked;
-    struct {
-        _Atomic uint64_t used; /* the bytes taken, and in the upper half the calls that took them */
+    int32_t pid, tid;
+    uint32_t sit_out, misses; /* the stub's own: futex waits not to linger at, now and after the next miss */
+    _Alignas(64) struct {
+        _Atomic uint64_t state;
         uint32_t size;
         int32_t fd;
+        uint32_t kind;
+        int64_t position;
+        struct stat status;
     } loan;
     _Alignas(1024) char answer[2048]; /* where the mapper's calls put their results */
+};
+
+/* See context_quote. A hash of the flags and the path chooses its place in the slot. */
+struct quote {
+    uint64_t tree_version;
+    int32_t flags, result;
+    struct stat status;
+    char path[QUOTE_PATH_BYTES];
 };
 
 #define SAME_PLACE(type, member, offset) _Static_assert(offsetof(struct type, member) == (offset), #member)
@@ -89,6 +104,7 @@ SAME_PLACE(board, vector_features, BOARD_FEATURES);
 SAME_PLACE(board, filter, BOARD_FILTER);
 SAME_PLACE(board, answers, BOARD_ANSWERS);
 SAME_PLACE(board, nice, BOARD_NICE);
+SAME_PLACE(board, tree_version, BOARD_TREE_VERSION);
 SAME_PLACE(board, sleepers, BOARD_SLEEPERS);
 SAME_PLACE(board, prefetches, BOARD_PREFETCHES);
 SAME_PLACE(order, child, ORDER_CHILD);
@@ -113,6 +129,21 @@ SAME_PLACE(mailbox, exchange, BOX_EXCHANGE);
 SAME_PLACE(mailbox, self, BOX_SELF);
 SAME_PLACE(mailbox, kicked, BOX_KICKED);
 SAME_PLACE(mailbox, loan, BOX_LOAN);
+SAME_PLACE(mailbox, loan.size, BOX_LOAN_SIZE);
+SAME_PLACE(mailbox, loan.fd, BOX_LOAN_FD);
+SAME_PLACE(mailbox, loan.kind, BOX_LOAN_KIND);
+SAME_PLACE(mailbox, loan.position, BOX_LOAN_POSITION);
+SAME_PLACE(mailbox, loan.status, BOX_LOAN_STATUS);
+SAME_PLACE(mailbox, pid, BOX_PID);
+SAME_PLACE(mailbox, tid, BOX_TID);
+SAME_PLACE(mailbox, sit_out, BOX_SIT_OUT);
+SAME_PLACE(mailbox, misses, BOX_MISSES);
+SAME_PLACE(quote, flags, QUOTE_FLAGS);
+SAME_PLACE(quote, result, QUOTE_RESULT);
+SAME_PLACE(quote, status, QUOTE_STATUS);
+SAME_PLACE(quote, path, QUOTE_PATH);
+_Static_assert(sizeof(struct quote) == QUOTE_BYTES && sizeof(struct stat) == STATUS_BYTES, "quote");
+_Static_assert(SLOT_QUOTES + (QUOTE_BYTES << QUOTE_INDEX_BITS) == SLOT_BYTES, "quotes");
 _Static_assert(sizeof(struct board) == BOARD_BYTES, "board");
 _Static_assert(sizeof(struct order_page) == PAGE_BYTES, "order page");
 _Static_assert(sizeof(struct mailbox) <= SLOT_VECTORS, "mailbox");

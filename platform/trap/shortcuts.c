@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { WRITE_AREA_BYTES = SLOT_BYTES - SLOT_WRITES };
+enum { WRITE_AREA_BYTES = SLOT_QUOTES - SLOT_WRITES };
 
 static size_t record_bytes(size_t size)
 {
@@ -56,31 +56,6 @@ void context_flush_writes(struct context *context)
         record += record_bytes(write->size);
     }
     context->trap.write_bytes = context->trap.write_count = 0;
-}
-
-void *context_loan_room(struct context *context)
-{
-    _Static_assert(LOAN_BYTES <= SLOT_WRITES - SLOT_WINDOWS, "a loan lies in the windows");
-    const struct platform *platform = context->space->platform;
-    if (platform->backend != &trap_backend || platform->observers)
-        return NULL;
-    forget_windows(context);
-    return (char *)context->box + SLOT_WINDOWS;
-}
-
-void context_lend(struct context *context, int fd, size_t size)
-{
-    if (size == LOAN_BYTES)
-        spinner_note_bulk(context->space->platform);
-    context->box->loan.fd = fd;
-    context->box->loan.size = (uint32_t)size;
-    atomic_store_explicit(&context->box->loan.used, 0, memory_order_relaxed);
-}
-
-struct loan_use context_end_loan(struct context *context, size_t size)
-{
-    uint64_t used = atomic_exchange(&context->box->loan.used, UINT32_MAX);
-    return (struct loan_use){MIN(used & UINT32_MAX, size), MIN(used >> 32, size)};
 }
 
 void context_settle(struct context *context)

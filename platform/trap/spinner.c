@@ -73,6 +73,12 @@ static bool core_to_spare(const struct platform *platform)
     return guests > 0;
 }
 
+bool spinner_sees_idle_core(const struct platform *platform)
+{
+    return platform->board->listener && !platform->spinner.on &&
+           platform_running_count(platform) + 1 < platform->spinner.host_cpus;
+}
+
 static bool stop(struct platform *platform)
 {
     struct spinner *spinner = &platform->spinner;
@@ -118,12 +124,14 @@ void spinner_note_bulk(struct platform *platform)
 
 void spinner_wake(struct platform *platform, struct thread *thread)
 {
-    if (platform->spinner.on)
-        thread_answer_elsewhere(platform, thread);
-    else
+    if (!platform->spinner.on) {
         thread_answer(platform, thread);
-    if (!platform->spinner.on)
         platform->spinner.guest_cpu = current_cpu();
+        return;
+    }
+    threads_wake_elsewhere(platform, true);
+    thread_answer(platform, thread);
+    threads_wake_elsewhere(platform, false);
 }
 
 static bool worth_spinning(struct platform *platform, nanoseconds now)

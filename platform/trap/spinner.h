@@ -23,3 +23,6 @@ void spinner_wake(struct platform *platform, struct thread *thread);
 
 /* Spins for a short while if that pays, until `arrived` is true. False means that the sentry should sleep. */
 bool spinner_spin(struct platform *platform, bool (*arrived)(struct platform *platform));
+
+/* Whether the sandbox leaves a core idle, even once the stopped thread that is being served has resumed. */
+bool spinner_sees_idle_core(const struct platform *platform);

@@ -79,6 +79,7 @@ static void take_post(struct context *context)
         context->registers.fs_base = context->trap.fs_base = READ_ONCE(box->fs_base);
         context->trap.vectors = entry == ENTRY_SIGNAL ? VECTORS_IN_FRAME : VECTORS_LIVE;
     }
+    context->trap.patched = entry == ENTRY_PATCHED;
     struct event event = {.kind = EVENT_INTERRUPT};
     if (entry == ENTRY_SIGNAL)
         event = signal_event(box);

@@ -13,12 +13,14 @@
 static const struct rule guest[] = {
     ALLOW(getppid, "The doorbell. The mapper's filter sends it to the sentry, so it never runs", IS(1, STUB_MARK)),
     ALLOW(rt_sigreturn, "Leave the stub", IS(1, STUB_MARK)),
+    ALLOW(sched_yield, "Offer the core to others during a brief wait", IS(1, STUB_MARK)),
     ALLOW(arch_prctl, "Set the FS base on a CPU without wrfsbase", IS(0, ARCH_SET_FS), IS(2, STUB_MARK)),
 };
 
 static const struct rule mapper[] = {
     {.number = SCMP_SYS(getppid), .reason = "The doorbell", .conditions = {IS(1, STUB_MARK)}, .action = SCMP_ACT_NOTIFY},
     ALLOW(rt_sigreturn, "For guest threads, which inherit this filter", IS(1, STUB_MARK)),
+    ALLOW(sched_yield, "For guest threads, which inherit this filter", IS(1, STUB_MARK)),
     ALLOW(arch_prctl, "For guest threads, which inherit this filter", IS(0, ARCH_SET_FS), IS(2, STUB_MARK)),
     ALLOW(arch_prctl, "Point a new thread at its mailbox", IS(0, ARCH_SET_GS)),
     ALLOW(seccomp, "Put a new thread under the guest filter", IS(0, SECCOMP_SET_MODE_FILTER), IS(1, 0)),
@@ -30,6 +32,7 @@ static const struct rule mapper[] = {
     ALLOW(mremap, "Move guest memory", ONLY_BITS(3, MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP)),
     ALLOW(madvise, "Drop guest pages", IS(2, MADV_DONTNEED)),
     ALLOW(madvise, "Drop guest pages", IS(2, MADV_FREE)),
+    ALLOW(madvise, "Fill a growing heap ahead of the guest", IS(2, MADV_POPULATE_WRITE)),
     ALLOW(madvise, "Choose what a fork copies", IS(2, MADV_DONTFORK)),
     ALLOW(madvise, "Choose what a fork copies", IS(2, MADV_DOFORK)),
     ALLOW(madvise, "Choose what a fork copies", IS(2, MADV_WIPEONFORK)),

@@ -1,5 +1,6 @@
 #include "sentry/futex/table.h"
 
+#include "platform/answers.h"
 #include "sentry/memory/memory.h"
 
 #include <sys/mman.h>

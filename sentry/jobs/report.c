@@ -1,5 +1,6 @@
 #include "sentry/jobs/report.h"
 
+#include "platform/answers.h"
 #include "base/tally.h"
 #include "sentry/jobs/job.h"
 #include "sentry/jobs/originals.h"

@@ -62,6 +62,7 @@ int memory_fork(struct memory *parent, struct memory **memory)
     TRY(inherit_map(&made->map, &parent->map, parent->kernel->tasks.count));
     TRY(space_fork(parent->space, &made->space));
     memory_charge_to(made, parent->account);
+    made->spare = parent->spare;
     made->private_barriers = parent->private_barriers;
     list_append(&parent->kernel->memories, &made->link);
     *memory = TAKE(made);

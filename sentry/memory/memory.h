@@ -6,7 +6,9 @@
 
 #include "loader/load.h"
 #include "sentry/kernel.h"
+#include "sentry/memory/growth.h"
 #include "sentry/memory/map.h"
+#include "sentry/memory/spare.h"
 
 struct memory {
     struct refcount refs;
@@ -25,6 +27,8 @@ struct memory {
     struct layout layout; /* as exec left it */
 
     struct map map;
+    struct spare spare;
+    struct growth heap_growth, mmap_growth;
     guest_addr heap_end; /* the break, which need not be aligned */
     bool locks_future;   /* MCL_FUTURE */
 };

@@ -8,9 +8,19 @@ enum {
                   MAP_HUGETLB | (31 << MAP_HUGE_SHIFT),
 };
 
-static long choose_start(const struct memory *memory, const struct map_request *request, uint64_t size)
+/* As an allocator makes. */
+static bool is_plain(const struct map_request *request)
 {
-    guest_addr start = request->address;
+    return !request->address && !request->file && request->flags == (MAP_PRIVATE | MAP_ANONYMOUS) &&
+           request->protection == (PROT_READ | PROT_WRITE);
+}
+
+static long choose_start(struct memory *memory, const struct map_request *request, uint64_t size)
+{
+    guest_addr start = is_plain(request) ? spare_offer(memory, size) : 0;
+    if (start)
+        return (long)start;
+    start = request->address;
     if (!(request->flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)))
         return place_choose(memory, start, size, request->flags & MAP_32BIT);
     TRY(place_check_fixed(memory, start, size));
@@ -95,6 +105,8 @@ long memory_map(struct memory *memory, const struct map_request *request)
         extent.source = source;
     }
     TRY(place_now(memory, &extent));
+    if (is_plain(request))
+        growth_note(memory, &memory->mmap_growth, extent.start, extent.end);
     return (long)start;
 }
 
@@ -108,7 +120,9 @@ static int grow_heap(struct memory *memory, guest_addr start, guest_addr end, co
     if (map_first_in(&memory->map, start, end + PAGE_BYTES))
         return -ENOMEM;
     TRY(check_limits(memory, &extent, limits));
-    return place_now(memory, &extent);
+    TRY(place_now(memory, &extent));
+    growth_note(memory, &memory->heap_growth, start, end);
+    return 0;
 }
 
 guest_addr memory_set_break(struct memory *memory, guest_addr wanted, const struct rlimit *limits)

@@ -97,8 +97,8 @@ void place_order(struct memory *memory, const struct extent *extent, int fd)
         space_advise(memory->space, extent->start, size, MADV_WIPEONFORK);
 }
 
-/* Does all that can fail in the map, and queues the host's call. */
-static int prepare(struct memory *memory, const struct extent *extent, int fd, struct mapping **mapping)
+/* Does all that can fail in the map. */
+static int prepare(struct memory *memory, const struct extent *extent, struct mapping **mapping)
 {
     ASSERT(!place_check_fixed(memory, extent->start, extent_size(extent)));
     if (memory->map.tree.count >= MAP_COUNT_LIMIT)
@@ -109,24 +109,33 @@ static int prepare(struct memory *memory, const struct extent *extent, int fd, s
         map_merge(&memory->map, extent->start, extent->end);
         return -ENOMEM;
     }
-    place_order(memory, extent, fd);
     return 0;
 }
 
 int place_queue(struct memory *memory, const struct extent *extent, int fd)
 {
     struct mapping *mapping = NULL;
-    TRY(prepare(memory, extent, fd, &mapping));
+    TRY(prepare(memory, extent, &mapping));
+    place_order(memory, extent, fd);
     map_place(&memory->map, mapping);
     map_merge(&memory->map, extent->start, extent->end);
     return 0;
 }
 
+static int map_on_host(struct memory *memory, const struct extent *extent)
+{
+    if (spare_take(memory, extent))
+        return 0;
+    TRY(spare_give_way(memory, extent->start, extent->end));
+    place_order(memory, extent, extent->source ? extent->source->backing.fd : -1);
+    return space_commit(memory->space);
+}
+
 int place_now(struct memory *memory, const struct extent *extent)
 {
     struct mapping *mapping = NULL;
-    TRY(prepare(memory, extent, extent->source ? extent->source->backing.fd : -1, &mapping));
-    int error = space_commit(memory->space);
+    TRY(prepare(memory, extent, &mapping));
+    int error = map_on_host(memory, extent);
     if (error) {
         mapping_destroy(&memory->map, mapping);
         place_abandon(memory, extent->start, extent->end);
@@ -164,6 +173,7 @@ int memory_unmap(struct memory *memory, guest_addr start, size_t size)
     guest_addr end = 0;
     if (page_range_end(start, size, &end) || !size || end > USER_ADDRESS_END)
         return -EINVAL;
+    TRY(spare_give_way(memory, start, end));
     TRY(map_cut(&memory->map, start, end, true));
     int error = unmap_now(memory, start, end);
     if (error)

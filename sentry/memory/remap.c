@@ -100,6 +100,7 @@ static int move(struct memory *memory, guest_addr from, size_t size, const struc
     struct map *map = &memory->map;
     if (map->tree.count >= MAP_COUNT_LIMIT)
         return -ENOMEM;
+    TRY(spare_give_way(memory, result->start, result->end));
     int error = map_cut(map, from, from + size, false);
     if (!error)
         error = map_cut(map, result->start, result->end, false);

@@ -123,24 +123,25 @@ static int move_run(void *state, guest_addr start, const void *pages, size_t siz
     return space_commit(copy->space);
 }
 
-/* Builds it at `spare`, which the map never hears of, and moves it over the original. */
-static int rebuild_at(struct memory *memory, const struct extent *extent, guest_addr spare)
+/* Builds it at `aside`, which the map never hears of, and moves it over the original. */
+static int rebuild_at(struct memory *memory, const struct extent *extent, guest_addr aside)
 {
     struct space *space = memory->space;
     struct extent copy = *extent;
-    copy.start = spare;
-    copy.end = spare + extent_size(extent);
+    copy.start = aside;
+    copy.end = aside + extent_size(extent);
     place_order(memory, &copy, extent->source ? extent->source->backing.fd : -1);
     TRY(space_commit(space));
-    TRY(stored_visit_runs(memory, extent, move_run, &(struct copy){space, spare - extent->start}));
-    space_remap(space, spare, extent_size(extent), extent->start, extent_size(extent), 0);
+    TRY(stored_visit_runs(memory, extent, move_run, &(struct copy){space, aside - extent->start}));
+    space_remap(space, aside, extent_size(extent), extent->start, extent_size(extent), 0);
     return space_commit(space);
 }
 
 static int rebuild(struct memory *memory, const struct extent *extent)
 {
     struct map *map = &memory->map;
-    guest_addr spare = (guest_addr)TRY(place_choose(memory, 0, extent_size(extent), false));
+    guest_addr aside = (guest_addr)TRY(place_choose(memory, 0, extent_size(extent), false));
+    TRY(spare_give_way(memory, aside, aside + extent_size(extent)));
     TRY(map_cut(map, extent->start, extent->end, true));
     struct mapping *whole = mapping_create(map, extent);
     if (!whole)
@@ -149,7 +150,7 @@ static int rebuild(struct memory *memory, const struct extent *extent)
     /* Another thread's store would be lost. */
     struct platform *platform = memory->kernel->platform;
     platform_hold(platform, platform_running_count(platform));
-    int error = rebuild_at(memory, extent, spare);
+    int error = rebuild_at(memory, extent, aside);
     /* Some of its pages may be gone, and the process must not go on without them. */
     if (error)
         space_signal(memory->space, SIGKILL);

@@ -1,7 +1,9 @@
 /* What a task's fiber does. */
+#include "platform/answers.h"
 #include "sentry/budget.h"
 #include "sentry/exec.h"
 #include "sentry/hot_sites.h"
+#include "sentry/quotes.h"
 #include "sentry/signal/signal.h"
 #include "sentry/syscalls/dispatch.h"
 #include "sentry/tasks/lifetime.h"
@@ -17,8 +19,10 @@ static struct event run_guest(struct task *task)
     if (task->dying)
         return (struct event){.kind = EVENT_INTERRUPT};
     budget_note_running(task->kernel);
+    quotes_refresh(task->kernel);
     read_ahead_offer(task);
     task->vectors_stowed = false;
+    context_set_ids(task->context, task->process->pid, task->tid);
     context_resume(task->context);
     while (!context_take_event(task->context, &event))
         if (scheduler_await_context(&task->caller))

@@ -2,6 +2,7 @@
 
 #include "sentry/budget.h"
 #include "sentry/jobs/allowance.h"
+#include "sentry/quotes.h"
 #include "sentry/signal/signal.h"
 #include "sentry/syscalls/observe.h"
 #include "sentry/tasks/lifetime.h"
@@ -126,6 +127,7 @@ void kernel_run_round(struct kernel *kernel)
 void kernel_run(struct kernel *kernel)
 {
     while (!kernel->stopping) {
+        quotes_refresh(kernel);
         platform_poll(kernel->platform, list_empty(&kernel->runnable));
         budget_note_woken(kernel);
         kernel_run_round(kernel);

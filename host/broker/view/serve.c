@@ -10,6 +10,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
+enum { LISTING_BYTES = 32 * KIB };
+
 struct answer {
     struct view_reply reply;
     size_t used; /* of the entries */
@@ -69,7 +71,7 @@ static int serve_lookup(struct view *view, char *path, enum view_operation opera
 }
 
 /* Leaves out a name that the guest may not see, and sets `more` if the answer is full. */
-static int offer(struct view *view, const struct spot *spot, const char *name, struct answer *answer)
+static int offer_name(struct view *view, const struct spot *spot, const char *name, unsigned type, struct answer *answer)
 {
     struct sight sight;
     int result = spot_look(view, spot, name, &sight);
@@ -86,7 +88,7 @@ static int list_own(struct view *view, const struct spot *spot, struct answer *a
          child = child->sibling) {
         if (index++ < answer->reply.cursor.listed)
             continue;
-        TRY(offer(view, spot, child->name, answer));
+        TRY(offer_name(view, spot, child->name, DT_UNKNOWN, answer));
         if (answer->reply.more)
             break;
         answer->reply.cursor.listed = index;
@@ -94,15 +96,34 @@ static int list_own(struct view *view, const struct spot *spot, struct answer *a
     return 0;
 }
 
-static int list_host(struct view *view, const struct spot *spot, struct answer *answer)
+static int offer_file(struct view *view, const struct spot *spot, const char *name, unsigned type,
+                      struct answer *answer)
+{
+    _Static_assert(CHANNEL_MAX_FDS * (sizeof(struct view_entry) + 2 * NAME_MAX) < sizeof answer->reply.entries,
+                   "descriptors run out first");
+    answer->reply.more = type == DT_REG && answer->fds.count == CHANNEL_MAX_FDS;
+    if (type != DT_REG || answer->reply.more)
+        return 0;
+    struct sight sight = {.flags = spot->flags};
+    int fd = spot_open(spot, name, &sight);
+    if (fd >= 0) {
+        answer->fds.fds[answer->fds.count++] = fd;
+        add_entry(answer, name, &sight);
+    }
+    return 0;
+}
+
+/* Reads at most `budget` bytes of the host's listing. */
+static int list_host(struct view *view, const struct spot *spot, __typeof__(offer_name) *take, size_t budget,
+                     struct answer *answer)
 {
     struct view_reply *reply = &answer->reply;
     AUTO_FD fd = openat(spot->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0 || (reply->cursor.offset && lseek(fd, reply->cursor.offset, SEEK_SET) < 0))
         return -errno;
 
-    _Alignas(struct dirent64) char records[32 * KIB];
-    for (size_t budget = sizeof records; budget >= sizeof(struct dirent64);) {
+    UNZEROED _Alignas(struct dirent64) char records[LISTING_BYTES];
+    while (budget >= sizeof(struct dirent64)) {
         long size = TRY((int)host_result(getdents64(fd, records, budget)));
         if (!size)
             return 0;
@@ -110,7 +131,7 @@ static int list_host(struct view *view, const struct spot *spot, struct answer *
             const struct dirent64 *record = (const struct dirent64 *)(records + done);
             const char *name = records + done + offsetof(struct dirent64, d_name);
             if (step_valid(name, strlen(name)) && !node_child(spot->node, name))
-                TRY(offer(view, spot, name, answer));
+                TRY(take(view, spot, name, record->d_type, answer));
             if (reply->more)
                 return 0;
             reply->cursor.offset = record->d_off;
@@ -128,7 +149,18 @@ static int serve_list(struct view *view, const struct view_request *request, str
     TRY(view_find_folder(view, request->path, &spot));
     answer->reply.cursor = request->cursor;
     TRY(list_own(view, spot, answer));
-    return answer->reply.more || spot->fd < 0 ? 0 : list_host(view, spot, answer);
+    return answer->reply.more || spot->fd < 0 ? 0 : list_host(view, spot, offer_name, LISTING_BYTES, answer);
+}
+
+/* A log names only what the guest asked for. */
+static int serve_folder(struct view *view, const struct view_request *request, struct answer *answer)
+{
+    const struct spot *spot;
+    TRY(view_find_folder(view, request->path, &spot));
+    if (spot->fd < 0 || spot->flags & VIEW_ON_DEMAND || view->log_room)
+        return -EPERM;
+    answer->reply.cursor = request->cursor;
+    return list_host(view, spot, offer_file, LISTING_BYTES / 8, answer);
 }
 
 /* Also turns "/" into the empty path. */
@@ -165,6 +197,8 @@ static int serve(struct view *view, struct view_request *request, long size, str
     if (path_size > 0 && request->operation == VIEW_OPEN_MANY)
         return serve_many(view, request->path, path_size, answer);
     TRY(check_path(request->path, path_size));
+    if (request->operation == VIEW_OPEN_FOLDER)
+        return serve_folder(view, request, answer);
     view_note(view, request->operation == VIEW_LIST, request->path);
     switch (request->operation) {
     case VIEW_LOOKUP:
@@ -187,10 +221,12 @@ int view_serve(struct view *view, int channel)
         return -EPIPE;
 
     size_t header_size = offsetof(struct view_reply, entries);
-    struct answer answer;
+    UNZEROED struct answer answer;
     memset(&answer.reply, 0, header_size);
     answer.used = answer.fds.count = 0;
     answer.reply.error = serve(view, &request, size, &answer);
+    if (answer.reply.error)
+        channel_close_fds(&answer.fds);
     int result = channel_send(channel, &answer.reply, header_size + (answer.reply.error ? 0 : answer.used),
                               &answer.fds, MSG_DONTWAIT);
     channel_close_fds(&answer.fds);

@@ -2,13 +2,13 @@
 #include "base/visit.h"
 #include "host/keeper/process/keeper.h"
 #include "host/store/entries.h"
+#include "host/text/programs.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -46,9 +46,7 @@ static int start(struct keeper *keeper, int *lock, struct problem *problem)
     *lock =
         TRY(place_explain(place, store_lock(place->folder, KEEPER_FILE, CLIENT_PATIENCE), "lock", problem));
     TRY(wake(keeper, problem));
-    struct rlimit files;
-    if (!getrlimit(RLIMIT_NOFILE, &files))
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    allow_many_descriptors();
     TRY(place_explain(place, clients_listen(keeper), "listen for clients of", problem));
     close(KEEPER_TURN_FD);
     clients_add(keeper, KEEPER_CLIENT_FD);

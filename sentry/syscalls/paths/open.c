@@ -31,7 +31,7 @@ static long open_path(struct task *task, int folder, guest_addr path, int flags,
 
     AUTO_FILE file = NULL;
     TRY(fs_open_resolving(&argument.request, flags, mode, resolve, &file));
-    return task_install_file(task, file, flags & O_CLOEXEC);
+    return read_ahead_note_open(task, task_install_file(task, file, flags & O_CLOEXEC));
 }
 
 long sys_openat(struct task *task, int folder, guest_addr path, int flags, mode_t mode)

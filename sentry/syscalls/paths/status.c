@@ -1,4 +1,5 @@
 /* The calls that ask about a file and change nothing. */
+#include "sentry/quotes.h"
 #include "sentry/syscalls/paths/argument.h"
 
 #include <sys/sysmacros.h>
@@ -15,12 +16,22 @@ static int find_for_stat(struct task *task, int folder, guest_addr path, int fla
     return find_by_path(task, folder, path, flags, dentry);
 }
 
+static int stat_path(struct task *task, int folder, guest_addr path, int flags, struct stat *stat)
+{
+    if (flags & ~AT_SYMLINK_NOFOLLOW) {
+        AUTO_DENTRY dentry = NULL;
+        TRY(find_for_stat(task, folder, path, flags, &dentry));
+        return dentry_stat(dentry, stat);
+    }
+    PATH_ARGUMENT(argument);
+    TRY(path_argument_read(&argument, task, folder, path, flags));
+    return quotes_stat(task, &argument.request, flags, stat);
+}
+
 long sys_newfstatat(struct task *task, int folder, guest_addr path, guest_addr out, int flags)
 {
-    AUTO_DENTRY dentry = NULL;
-    TRY(find_for_stat(task, folder, path, flags, &dentry));
     struct stat stat;
-    TRY(dentry_stat(dentry, &stat));
+    TRY(stat_path(task, folder, path, flags, &stat));
     return copy_out(&task->caller, out, &stat, sizeof stat);
 }
 

@@ -143,16 +143,29 @@ void context_settle(struct context *context)
 {
 }
 
-/* Loans are taken, and never used. */
+/* Answers and loans are taken, and never used. */
+
+void context_set_ids(struct context *context, int pid, int tid)
+{
+}
+
+void context_quote(struct context *context, const char *path, int flags, const struct stat *status)
+{
+    ASSERT(path[0] == '/');
+}
+
+void platform_set_tree_version(struct platform *platform, uint64_t version)
+{
+}
 
 void *context_loan_room(struct context *context)
 {
     return context->space->platform->loan;
 }
 
-void context_lend(struct context *context, int fd, size_t size)
+void context_lend(struct context *context, const struct loan *loan)
 {
-    ASSERT(size <= LOAN_BYTES);
+    ASSERT(loan->size <= LOAN_BYTES);
 }
 
 struct loan_use context_end_loan(struct context *context, size_t size)

@@ -2,7 +2,7 @@
  * function that is missing here shows as duplicate symbols from there. */
 #pragma once
 
-#include "platform/platform.h"
+#include "platform/answers.h"
 #include "platform/vectors.h"
 
 struct platform {

@@ -197,6 +197,11 @@ void space_advise(struct space *space, guest_addr start, size_t size, int advice
     region->dont_fork = advice == MADV_DONTFORK;
 }
 
+void space_populate(struct space *space, guest_addr start, size_t size)
+{
+    isolate_mapped(space, start, size);
+}
+
 int space_commit(struct space *space)
 {
     return 0;
