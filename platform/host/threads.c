@@ -116,6 +116,15 @@ bool threads_wait_for_change(struct platform *platform)
     return receive_change(platform, 0);
 }
 
+/* It hangs up once the last thread has begun to exit. To go on polling it would keep that thread from its core. */
+static void hear_listener(struct platform *platform, short events)
+{
+    if (events & POLLIN)
+        receive_ring(platform);
+    else if (events & POLLHUP)
+        platform->listener.events = 0;
+}
+
 static void listener_ready(struct watch *watch, short events)
 {
     struct platform *platform = CONTAINER_OF(watch, struct platform, listener);
@@ -123,8 +132,7 @@ static void listener_ready(struct watch *watch, short events)
     if (platform->rings_stale &&
         ppoll(&(struct pollfd){.fd = watch->fd, .events = POLLIN}, 1, &(struct timespec){0}, NULL) <= 0)
         return;
-    if (events & POLLIN)
-        receive_ring(platform);
+    hear_listener(platform, events);
 }
 
 static void children_ready(struct watch *watch, short events)
@@ -137,13 +145,12 @@ static void children_ready(struct watch *watch, short events)
 
 static void poll_threads(struct platform *platform, const struct timespec *timeout)
 {
-    struct pollfd fds[] = {{.fd = platform->board->listener ? platform->listener.fd : -1, .events = POLLIN},
+    struct pollfd fds[] = {{.fd = platform->listener.events ? platform->listener.fd : -1, .events = POLLIN},
                            {.fd = platform->children.fd, .events = POLLIN}};
     if (ppoll(fds, COUNT_OF(fds), timeout, NULL) <= 0)
         return;
     platform->rings_stale = true;
-    if (fds[0].revents & POLLIN)
-        receive_ring(platform);
+    hear_listener(platform, fds[0].revents);
     if (fds[1].revents)
         children_ready(&platform->children, POLLIN);
 }
