@@ -28,7 +28,8 @@ struct view_cursor {
 
 /* It is sent up to the last path's NUL, inclusive. */
 struct view_request {
-    uint64_t operation;
+    uint32_t operation;
+    int32_t core; /* one more than the sentry's, or 0 */
     struct view_cursor cursor;
     char path[PATH_MAX];
 };

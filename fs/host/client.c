@@ -1,5 +1,7 @@
 #include "fs/host/client.h"
 
+#include "platform/processor.h"
+
 #include <string.h>
 
 static int receive(struct fs *fs, struct host_answer *answer, struct channel_fds *fds)
@@ -23,6 +25,7 @@ static int ask(struct fs *fs, enum view_operation operation, const char *path, s
     if (path_size > sizeof request.path)
         return -ENAMETOOLONG;
     request.operation = operation;
+    request.core = current_cpu() + 1;
     request.cursor = cursor;
     memcpy(request.path, path, path_size);
     return channel_send(fs->channel, &request, offsetof(struct view_request, path) + path_size, NULL, 0) ? -EIO : 0;

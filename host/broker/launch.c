@@ -119,6 +119,7 @@ int sentry_launch(struct launched_sentry *sentry, const char **problem)
     struct launch launch = {.program = program};
     memset(launch.channels, -1, sizeof launch.channels);
     *problem = "cannot start " SENTRY_NAME;
+    let_go_of_core();
     int error = make_channels(&launch, sentry);
     if (!error)
         error = start_child(&launch, sentry);

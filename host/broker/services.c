@@ -7,11 +7,23 @@
 /* How long the upstreams have to take what the guests sent before they ended. */
 #define UPSTREAM_GRACE (2 * SECOND)
 
+/* After this long with no request for a file, the broker may run anywhere again. */
+#define FILES_QUIET (20 * MILLISECOND)
+
+static void files_fell_quiet(struct timer *timer)
+{
+    let_go_of_core();
+}
+
+/* The sentry waits for each answer. Left to itself, the host would wake an idle core for the broker and then another
+ * for the sentry, which takes longer than the work. */
 static void files_ready(struct watch *watch, short events)
 {
     struct services *services = CONTAINER_OF(watch, struct services, files);
     if (view_serve(services->job->view, watch->fd) == -EPIPE)
         watch->events = 0;
+    stay_on_core(view_asker_core(services->job->view));
+    timer_start(services->loop, &services->files_quiet, deadline_after(FILES_QUIET));
 }
 
 static void processes_ready(struct watch *watch, short events)
@@ -36,6 +48,7 @@ void services_start(struct services *services)
     services->files = (struct watch){sentry_channel(sentry, CHANNEL_FILES), POLLIN, files_ready};
     services->processes = (struct watch){sentry_channel(sentry, CHANNEL_PROCESSES), POLLIN, processes_ready};
     services->death = (struct watch){sentry->pidfd, POLLIN, sentry_died};
+    services->files_quiet.expired = files_fell_quiet;
     loop_watch(services->loop, &services->death);
     loop_watch(services->loop, &services->files);
     loop_watch(services->loop, &services->processes);
@@ -54,6 +67,8 @@ void services_start(struct services *services)
 void services_detach(struct services *services)
 {
     egress_detach(&services->egress);
+    timer_stop(services->loop, &services->files_quiet);
+    let_go_of_core();
     loop_unwatch(services->loop, &services->death);
     loop_unwatch(services->loop, &services->files);
     loop_unwatch(services->loop, &services->processes);

@@ -16,6 +16,7 @@ struct services {
     void (*warn)(const char *text);
 
     struct watch files, processes, death;
+    struct timer files_quiet;
     struct egress_service egress;
 };
 

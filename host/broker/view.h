@@ -43,3 +43,6 @@ int view_add_file(struct view *view, const char *guest_path, const void *data, s
 /* Call when CHANNEL_FILES is readable: answers one request, and never waits for the sentry. -EPIPE once
  * the sentry has closed the channel or stopped reading it. */
 int view_serve(struct view *view, int channel);
+
+/* The core on which the sentry says that it waited for the last answer, or -1. */
+int view_asker_core(const struct view *view);

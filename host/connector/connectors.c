@@ -50,6 +50,7 @@ static int copy_route(struct route_flags *flags, const struct connector_route *r
 /* The process has the channel, /dev/null as its standard streams, and nothing else of ours. */
 static int spawn(const char *program, int channel, pid_t *pid)
 {
+    let_go_of_core();
     posix_spawn_file_actions_t actions;
     TRY(-posix_spawn_file_actions_init(&actions));
     int error = posix_spawn_file_actions_adddup2(&actions, channel, CONNECTOR_CHANNEL);

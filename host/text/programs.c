@@ -1,5 +1,6 @@
 #include "host/text/programs.h"
 
+#include <sched.h>
 #include <sys/resource.h>
 #include <link.h>
 #include <string.h>
@@ -40,4 +41,29 @@ void allow_many_descriptors(void)
     struct rlimit limit;
     if (!getrlimit(RLIMIT_NOFILE, &limit))
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static _Thread_local struct {
+    bool held;
+    int core;
+    cpu_set_t allowed;
+} stay;
+
+void stay_on_core(int core)
+{
+    if (stay.held ? core == stay.core : sched_getaffinity(0, sizeof stay.allowed, &stay.allowed) != 0)
+        return;
+    if (core < 0 || core >= CPU_SETSIZE || !CPU_ISSET((size_t)core, &stay.allowed))
+        return;
+    cpu_set_t one = {0};
+    CPU_SET((size_t)core, &one);
+    stay.held |= sched_setaffinity(0, sizeof one, &one) == 0;
+    stay.core = core;
+}
+
+void let_go_of_core(void)
+{
+    if (stay.held)
+        sched_setaffinity(0, sizeof stay.allowed, &stay.allowed);
+    stay.held = false;
 }

@@ -67,7 +67,12 @@ void space_populate(struct space *space, guest_addr start, size_t size)
 {
     struct platform *platform = space->platform;
     check_range(space, start, size);
-    mapper_order(space, ORDER(SYS_madvise, start, size, MADV_POPULATE_WRITE));
+    struct order order = ORDER(SYS_madvise, start, size, MADV_POPULATE_WRITE);
+    if (platform->spinner.on) {
+        mapper_put_off(space, order);
+        return;
+    }
+    mapper_order(space, order);
     if (size >= WORTH_A_WAKE && spinner_sees_idle_core(platform))
         mapper_post_elsewhere(space);
     else

@@ -123,6 +123,7 @@ static void space_kill(struct space *space)
 
 void space_destroy(struct space *space)
 {
+    mapper_cancel_put_off(space);
     if (!space->dead)
         space_kill(space);
     space->abandoned = true;

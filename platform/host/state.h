@@ -76,6 +76,10 @@ struct platform {
     struct spinner spinner;
     nanoseconds retired_cpu;
     uint64_t introductions;
+    struct {
+        struct space *space; /* or NULL */
+        struct order order;
+    } put_off;
 };
 
 struct space {

@@ -155,10 +155,3 @@ extern const char stub_mapper[], stub_patched_entry[], stub_signal_entry[], stub
 
 /* Reads a field that the guest may be changing, once. */
 #define READ_ONCE(field) (*(const volatile __typeof__(field) *)&(field))
-
-static inline int current_cpu(void)
-{
-    unsigned limit = 0;
-    __asm__ volatile("lsl %1, %0" : "+r"(limit) : "r"((unsigned)CPU_SEGMENT) : "cc");
-    return (int)(limit & CPU_MASK);
-}

@@ -1,6 +1,7 @@
 #include "platform/trap/spinner.h"
 
 #include "platform/host/threads.h"
+#include "platform/processor.h"
 
 #include <stdlib.h>
 #include <string.h>

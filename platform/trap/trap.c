@@ -267,6 +267,10 @@ static void poll_contexts(struct platform *platform, bool idle)
         look(platform, 0);
         return;
     }
+    if (idle && platform->put_off.space) {
+        mappers_catch_up(platform);
+        return;
+    }
     if (idle && !spinner_spin(platform, take_posts)) {
         look(platform, NEVER);
         return;

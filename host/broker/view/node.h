@@ -42,6 +42,8 @@ struct view {
     int log;                 /* see record.h */
     size_t log_room;         /* 0 if there is no log */
 
+    int asker_core; /* as the last request gave it */
+
     /* The folder of the last request and its ancestors, as the next is likely to be nearby. */
     struct {
         struct spot spot;

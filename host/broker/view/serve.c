@@ -220,6 +220,7 @@ int view_serve(struct view *view, int channel)
     if (size <= 0 && size != -EMSGSIZE)
         return -EPIPE;
 
+    view->asker_core = size > (long)offsetof(struct view_request, path) ? request.core : 0;
     size_t header_size = offsetof(struct view_reply, entries);
     UNZEROED struct answer answer;
     memset(&answer.reply, 0, header_size);
@@ -236,4 +237,9 @@ int view_serve(struct view *view, int channel)
         result = channel_send(channel, &answer.reply, header_size, NULL, MSG_DONTWAIT);
     }
     return result ? -EPIPE : 0;
+}
+
+int view_asker_core(const struct view *view)
+{
+    return view->asker_core > 0 ? view->asker_core - 1 : -1;
 }
