@@ -273,6 +273,6 @@ void context_settle(struct context *context);
 bool context_alone(const struct context *context);
 
 /* Sends later calls from the site that the context has just trapped at straight to the stub. `function` is
- * where the code around the site starts; all of it lies in one private executable mapping. The change is
- * not atomic, so the context must be alone. */
+ * where the code around the site starts; all of it lies in one private executable mapping. Unless the context is
+ * alone, the other threads are held meanwhile. */
 int context_patch(struct context *context, guest_addr function);

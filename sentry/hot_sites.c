@@ -6,8 +6,8 @@
 
 #include <sys/mman.h>
 
-/* A patch costs about as much as this many traps. */
-enum { TRAPS_BEFORE_PATCH = 12, MAX_SITES = 1024, MAX_IMAGE_MAPPINGS = 8 };
+/* A patch costs about as much as this many traps, and more if other threads have to be held for it. */
+enum { TRAPS_BEFORE_PATCH = 12, TRAPS_BEFORE_HOLD = 100, MAX_SITES = 1024, MAX_IMAGE_MAPPINGS = 8 };
 
 struct site {
     struct tree_node node; /* by the address after the syscall instruction */
@@ -71,7 +71,7 @@ void hot_sites_note_trap(struct task *task)
             return;
         tree_insert(&memory->traps, &site->node, end);
     }
-    if (site->tried || ++site->traps < TRAPS_BEFORE_PATCH || !context_alone(task->context))
+    if (site->tried || ++site->traps < (context_alone(task->context) ? TRAPS_BEFORE_PATCH : TRAPS_BEFORE_HOLD))
         return;
     site->tried = true;
     (void)patch(task, end);

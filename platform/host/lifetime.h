@@ -23,3 +23,6 @@ void context_free(struct context *context);
 
 /* Sends the interrupts that have been asked for since the last call. */
 void contexts_send_interrupts(struct platform *platform);
+
+/* As platform_hold, for one space. */
+void space_hold(struct space *space, bool held);

@@ -155,6 +155,12 @@ static bool any_stopping(const struct platform *platform)
     return false;
 }
 
+static void confirm_holds(struct platform *platform)
+{
+    while (platform->backend->hold_is_confirmed && any_stopping(platform))
+        threads_wait(platform);
+}
+
 /* All are told before any is waited for, since those that still run would slow each wait. */
 static void set_held(struct platform *platform, bool held, bool sleepers_too)
 {
@@ -165,8 +171,14 @@ static void set_held(struct platform *platform, bool held, bool sleepers_too)
             platform->backend->hold(space);
         }
     }
-    while (platform->backend->hold_is_confirmed && any_stopping(platform))
-        threads_wait(platform);
+    confirm_holds(platform);
+}
+
+void space_hold(struct space *space, bool held)
+{
+    space->held = held;
+    space->platform->backend->hold(space);
+    confirm_holds(space->platform);
 }
 
 void platform_hold(struct platform *platform, bool held)

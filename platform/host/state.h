@@ -38,10 +38,10 @@ struct spinner {
     cpu_set_t allowed;
     unsigned host_cpus;
     int guest_cpu; /* of the last call */
-    int avoided_cpu;
-    unsigned calls_to_sit_out, bulk;
+    unsigned debt;
     unsigned busy_checks; /* in a row */
     unsigned streak;      /* calls that came close together */
+    nanoseconds gap;      /* the recent mean between calls */
     nanoseconds last_call, last_load_check, retry_at, backoff, spent;
 };
 

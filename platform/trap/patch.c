@@ -1,5 +1,5 @@
 /* Applies a patch to a guest's code. */
-#include "platform/host/state.h"
+#include "platform/host/lifetime.h"
 #include "platform/trap/trampoline.h"
 
 #include <unistd.h>
@@ -39,5 +39,13 @@ int context_patch(struct context *context, guest_addr function)
         return -EIO;
     space->trampoline_bytes +=
         (patch.trampoline_bytes + TRAMPOLINE_ALIGNMENT - 1) & -(size_t)TRAMPOLINE_ALIGNMENT;
-    return space_write(space, patch.place, patch.jump, JUMP_BYTES) == JUMP_BYTES ? 0 : -EIO;
+
+    /* Another thread could fetch half of the jump. */
+    bool holds = !space->held && !context_alone(context);
+    if (holds)
+        space_hold(space, true);
+    size_t written = space_write(space, patch.place, patch.jump, JUMP_BYTES);
+    if (holds)
+        space_hold(space, false);
+    return written == JUMP_BYTES ? 0 : -EIO;
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define CLOSE_CALLS (100 * MICROSECOND) /* a gap that extends a streak */
+#define DENSE_CALLS (25 * MICROSECOND)  /* a mean gap at which the watch saves more time than a core gives */
 #define PATIENCE (2 * MILLISECOND)      /* a silence that ends the watch */
 #define SPIN_STEP (50 * MICROSECOND)    /* between looks at the rest of the event loop */
 #define PREEMPTED (400 * MICROSECOND)   /* a gap in our own clock that means someone else had the core */
@@ -15,10 +16,10 @@
 #define MIN_BACKOFF (500 * MICROSECOND)
 #define MAX_BACKOFF (100 * MILLISECOND)
 
-enum { STREAK_TO_START = 10, CALLS_AFTER_HANDOFF = 16, BUSY_CHECKS_TO_STOP = 2, GUEST_SPINS = 8000 };
+enum { STREAK_TO_START = 10, BUSY_CHECKS_TO_STOP = 2, GUEST_SPINS = 8000 };
 
-/* Each bulk call adds its weight, and every call takes one away. */
-enum { BULK_WEIGHT = 8, BULK_TO_STOP = 32 };
+/* Waking a thread and moving bulk data are cheaper on one core. Each adds to a debt, and every call pays off one. */
+enum { HANDOFF_DEBT = 4, BULK_DEBT = 8, DEBT_TO_START = 16, DEBT_TO_STOP = 48, MOST_DEBT = 64 };
 
 void spinner_init(struct platform *platform)
 {
@@ -43,14 +44,14 @@ void spinner_note_call(struct platform *platform, int cpu)
     struct spinner *spinner = &platform->spinner;
     nanoseconds now = monotonic_now();
     spinner->streak = now - spinner->last_call < CLOSE_CALLS ? spinner->streak + 1 : spinner->streak / 2;
-    spinner->calls_to_sit_out -= spinner->calls_to_sit_out > 0;
-    spinner->bulk -= spinner->bulk > 0;
+    spinner->gap += (MIN(now - spinner->last_call, 2 * CLOSE_CALLS) - spinner->gap) / 16;
+    spinner->debt -= spinner->debt > 0;
     spinner->last_call = now;
     spinner->guest_cpu = cpu;
 }
 
-/* True if the host has more runnable threads, this one included, than cores. */
-static bool host_busy(const struct platform *platform)
+/* True if the host has more runnable threads, this one included, than cores and `allowance`. */
+static bool host_busy(const struct platform *platform, unsigned allowance)
 {
     /* The host goes on counting a mapper or broker that has just slept, until this core next schedules. */
     sched_yield();
@@ -62,16 +63,7 @@ static bool host_busy(const struct platform *platform)
         return false;
     *slash = 0;
     const char *runnable = strrchr(text, ' ');
-    return runnable && strtoul(runnable, NULL, 10) > platform->options.host.online_cpus;
-}
-
-static bool core_to_spare(const struct platform *platform)
-{
-    unsigned guests = 0;
-    LIST_FOR_EACH(context, &platform->running, struct context, running_link)
-        if (++guests >= platform->spinner.host_cpus)
-            return false;
-    return guests > 0;
+    return runnable && strtoul(runnable, NULL, 10) > platform->options.host.online_cpus + allowance;
 }
 
 bool spinner_sees_idle_core(const struct platform *platform)
@@ -105,22 +97,25 @@ static bool avoid_core(struct spinner *spinner, int cpu)
 {
     cpu_set_t others = spinner->allowed;
     CPU_CLR((size_t)cpu, &others);
-    spinner->avoided_cpu = cpu;
     return sched_setaffinity(0, sizeof others, &others) == 0;
+}
+
+static void add_debt(struct platform *platform, unsigned debt)
+{
+    struct spinner *spinner = &platform->spinner;
+    spinner->debt = MIN(spinner->debt + debt, MOST_DEBT);
+    if (spinner->debt > DEBT_TO_STOP)
+        stop(platform);
 }
 
 void spinner_note_handoff(struct platform *platform)
 {
-    stop(platform);
-    platform->spinner.calls_to_sit_out = CALLS_AFTER_HANDOFF;
+    add_debt(platform, HANDOFF_DEBT);
 }
 
 void spinner_note_bulk(struct platform *platform)
 {
-    struct spinner *spinner = &platform->spinner;
-    spinner->bulk = MIN(spinner->bulk + BULK_WEIGHT, 2 * BULK_TO_STOP);
-    if (spinner->bulk > BULK_TO_STOP)
-        spinner_note_handoff(platform);
+    add_debt(platform, BULK_DEBT);
 }
 
 void spinner_wake(struct platform *platform, struct thread *thread)
@@ -135,16 +130,20 @@ void spinner_wake(struct platform *platform, struct thread *thread)
     threads_wake_elsewhere(platform, false);
 }
 
-static bool worth_spinning(struct platform *platform, nanoseconds now)
+/* `*surplus` is how many guest threads would be left without a core. That pays only while they do little but call. */
+static bool worth_spinning(struct platform *platform, nanoseconds now, unsigned *surplus)
 {
     struct spinner *spinner = &platform->spinner;
-    if (now - spinner->last_call > PATIENCE || !core_to_spare(platform))
-        return stop(platform);
-    if (!spinner->on &&
-        (spinner->streak < STREAK_TO_START || spinner->calls_to_sit_out || now < spinner->retry_at))
+    if (!spinner->on && (spinner->streak < STREAK_TO_START || spinner->debt > DEBT_TO_START || now < spinner->retry_at))
         return false;
+    unsigned guests = platform_running_count(platform);
+    if (now - spinner->last_call > PATIENCE || !guests || spinner->host_cpus < 2 || guests > 4 * spinner->host_cpus)
+        return stop(platform);
+    *surplus = guests - MIN(guests, spinner->host_cpus - 1);
+    if (*surplus && (spinner->gap > DENSE_CALLS || now - spinner->last_call > 2 * CLOSE_CALLS))
+        return spinner->on && back_off(platform, now);
     if (now - spinner->last_load_check > LOAD_INTERVAL) {
-        spinner->busy_checks = host_busy(platform) ? spinner->busy_checks + 1 : 0;
+        spinner->busy_checks = host_busy(platform, *surplus) ? spinner->busy_checks + 1 : 0;
         if (spinner->busy_checks >= BUSY_CHECKS_TO_STOP)
             return back_off(platform, now);
         spinner->last_load_check = now;
@@ -157,10 +156,11 @@ bool spinner_spin(struct platform *platform, bool (*arrived)(struct platform *pl
 {
     struct spinner *spinner = &platform->spinner;
     nanoseconds began = monotonic_now();
-    if (!worth_spinning(platform, began))
+    unsigned surplus = 0;
+    if (!worth_spinning(platform, began, &surplus))
         return false;
 
-    if (!spinner->on || spinner->guest_cpu != spinner->avoided_cpu) {
+    if (!spinner->on || (!surplus && spinner->guest_cpu == current_cpu())) {
         if (!avoid_core(spinner, spinner->guest_cpu))
             return back_off(platform, began);
         began = monotonic_now();
@@ -175,6 +175,8 @@ bool spinner_spin(struct platform *platform, bool (*arrived)(struct platform *pl
         __builtin_ia32_pause();
         if (turn % 16)
             continue;
+        if (surplus && turn % 64 == 0)
+            sched_yield();
         nanoseconds before = now;
         now = monotonic_now();
         if (now - before > PREEMPTED) {

@@ -1,7 +1,8 @@
 /* Decides when the sentry watches the mailboxes from a core of its own, and when it sleeps.
  *
  * Asleep, a call costs two context switches on the guest's core. Watching, it costs a few cache lines, and
- * a whole core. So the sentry watches only while calls come thick and fast and the host has a core idle. */
+ * a whole core. So the sentry watches only while calls come thick and fast and the host has a core idle,
+ * or when its own guests call so often that they would only queue for it on that core. */
 #pragma once
 
 #include "platform/host/state.h"
