@@ -15,8 +15,8 @@ enum view_operation {
      * error, at the first that gives no descriptor. */
     VIEW_OPEN_MANY,
 
-    /* As VIEW_LIST, but only for regular files, each with a descriptor. -EPERM where a file is opened only once the
-     * guest asks for it. */
+    /* As VIEW_LIST, but only for regular files, each with a descriptor. -EPERM where a file is opened only
+     * once the guest asks for it. */
     VIEW_OPEN_FOLDER,
 };
 

@@ -21,7 +21,8 @@ int fs_lookup(const struct path_request *request, int flags, struct dentry **den
 int fs_stat(const struct path_request *request, int flags, struct stat *stat, bool *lasting);
 uint64_t fs_version(const struct fs *fs);
 
-/* Whether it is a regular file that changes only with fs_version, and whose reads and close concern nobody else. */
+/* Whether it is a regular file that changes only with fs_version, and whose reads and close concern nobody
+ * else. */
 bool fs_file_is_plain(struct file *file);
 
 /* As fs_open, with openat2's RESOLVE_ flags. */

@@ -1,5 +1,6 @@
-/* What the sentry tells the stub, so that it can answer some calls with no trip. Only patched call sites gain,
- * and the ptrace platform ignores all of this. A guest can spoil only the answers that it gets itself. */
+/* What the sentry tells the stub, so that it can answer some calls with no trip. Only patched call sites
+ * gain, and the ptrace platform ignores all of this. A guest can spoil only the answers that it gets itself.
+ */
 #pragma once
 
 #include "platform/platform.h"
@@ -16,12 +17,13 @@ void platform_count_sleepers(struct platform *platform, guest_addr address, int 
 /* What getpid and gettid give. */
 void context_set_ids(struct context *context, int pid, int tid);
 
-/* What stat gives for an absolute path while the tree stays at its version. With no `status`, it is ENOENT. */
+/* What stat gives for an absolute path while the tree stays at its version. With no `status`, it is ENOENT.
+ */
 void context_quote(struct context *context, const char *path, int flags, const struct stat *status);
 void platform_set_tree_version(struct platform *platform, uint64_t version);
 
-/* A loan is input that the thread may read by itself until the loan ends. Fill the room and lend it just before
- * resuming, and end it before anything else looks at that descriptor. */
+/* A loan is input that the thread may read by itself until the loan ends. Fill the room and lend it just
+ * before resuming, and end it before anything else looks at that descriptor. */
 enum { LOAN_BYTES = 64 * KIB };
 
 struct loan {

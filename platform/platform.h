@@ -115,7 +115,8 @@ void space_advise(struct space *space, guest_addr start, size_t size, int advice
 /* 0, or the error of the first call that failed; the calls after it did not run. */
 int space_commit(struct space *space);
 
-/* Has the host put zeroed pages in a range of anonymous memory, if it can. That may go on after this returns. */
+/* Has the host put zeroed pages in a range of anonymous memory, if it can. That may go on after this returns.
+ */
 void space_populate(struct space *space, guest_addr start, size_t size);
 
 /* Direct access, which ignores page protections: check the map first. Each returns the bytes copied. */
@@ -273,6 +274,6 @@ void context_settle(struct context *context);
 bool context_alone(const struct context *context);
 
 /* Sends later calls from the site that the context has just trapped at straight to the stub. `function` is
- * where the code around the site starts; all of it lies in one private executable mapping. Unless the context is
- * alone, the other threads are held meanwhile. */
+ * where the code around the site starts; all of it lies in one private executable mapping. Unless the context
+ * is alone, the other threads are held meanwhile. */
 int context_patch(struct context *context, guest_addr function);

@@ -71,7 +71,8 @@ void hot_sites_note_trap(struct task *task)
             return;
         tree_insert(&memory->traps, &site->node, end);
     }
-    if (site->tried || ++site->traps < (context_alone(task->context) ? TRAPS_BEFORE_PATCH : TRAPS_BEFORE_HOLD))
+    if (site->tried ||
+        ++site->traps < (context_alone(task->context) ? TRAPS_BEFORE_PATCH : TRAPS_BEFORE_HOLD))
         return;
     site->tried = true;
     (void)patch(task, end);

@@ -1,5 +1,5 @@
-/* Programs ask about the same paths over and over. So a thread keeps the answers, which hold until the tree next
- * changes. */
+/* Programs ask about the same paths over and over. So a thread keeps the answers, which hold until the tree
+ * next changes. */
 #pragma once
 
 #include "fs/paths.h"

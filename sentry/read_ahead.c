@@ -64,8 +64,8 @@ void read_ahead_offer(struct task *task)
     }
     if (!room || (!streaming && !loan.status))
         return;
-    size_t capacity =
-        streaming ? (size_t)FIRST_LOAN << (ahead->read.streak - STREAK_TO_LEND) : worth_of_new_file(ahead, &loan);
+    size_t capacity = streaming ? (size_t)FIRST_LOAN << (ahead->read.streak - STREAK_TO_LEND)
+                                : worth_of_new_file(ahead, &loan);
     loan.size = capacity ? file->ops->peek(file, room, capacity) : 0;
     if (!loan.size && !loan.status)
         return;

@@ -1,6 +1,6 @@
-/* A thread that has just opened a file, or that takes a stream in small steps as TLS does, is lent the next bytes,
- * and reads them with no trip. There is at most one loan, and it ends before any task runs, so no other call
- * can tell. */
+/* A thread that has just opened a file, or that takes a stream in small steps as TLS does, is lent the next
+ * bytes, and reads them with no trip. There is at most one loan, and it ends before any task runs, so no
+ * other call can tell. */
 #pragma once
 
 #include "base/macros.h"

@@ -28,7 +28,9 @@ static int ask(struct fs *fs, enum view_operation operation, const char *path, s
     request.core = current_cpu() + 1;
     request.cursor = cursor;
     memcpy(request.path, path, path_size);
-    return channel_send(fs->channel, &request, offsetof(struct view_request, path) + path_size, NULL, 0) ? -EIO : 0;
+    return channel_send(fs->channel, &request, offsetof(struct view_request, path) + path_size, NULL, 0)
+               ? -EIO
+               : 0;
 }
 
 int host_ask(struct fs *fs, enum view_operation operation, const char *path, struct view_cursor cursor,
@@ -39,8 +41,8 @@ int host_ask(struct fs *fs, enum view_operation operation, const char *path, str
     return receive(fs, answer, operation == VIEW_OPEN ? &fds : NULL);
 }
 
-int host_ask_for_folder(struct fs *fs, const char *path, struct view_cursor cursor, struct host_answer *answer,
-                        struct channel_fds *fds)
+int host_ask_for_folder(struct fs *fs, const char *path, struct view_cursor cursor,
+                        struct host_answer *answer, struct channel_fds *fds)
 {
     TRY(ask(fs, VIEW_OPEN_FOLDER, path, cursor));
     return receive(fs, answer, fds);

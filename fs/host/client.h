@@ -18,8 +18,8 @@ int host_ask(struct fs *fs, enum view_operation operation, const char *path, str
              struct host_answer *answer);
 
 /* VIEW_OPEN_FOLDER. The descriptors are for the first of the entries. */
-int host_ask_for_folder(struct fs *fs, const char *path, struct view_cursor cursor, struct host_answer *answer,
-                        struct channel_fds *fds);
+int host_ask_for_folder(struct fs *fs, const char *path, struct view_cursor cursor,
+                        struct host_answer *answer, struct channel_fds *fds);
 
 /* Asks for as many of these files as fit in one request, and gives that number. It does not wait: each such
  * request is paired with one host_receive_files, in order, before anything else is asked. */

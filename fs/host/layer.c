@@ -146,7 +146,8 @@ static struct host_file *unopened_file(struct dentry *dentry, const struct view_
         return NULL;
     struct dentry *child = folder_find(folder, (struct name){view_entry_name(entry), entry->name_length});
     struct regular *regular = child && child->native && child->inode ? regular_of(child->inode) : NULL;
-    return regular && regular->content.ops == &host_content_ops && !regular->host->stamped ? regular->host : NULL;
+    return regular && regular->content.ops == &host_content_ops && !regular->host->stamped ? regular->host
+                                                                                           : NULL;
 }
 
 void host_open_ahead(struct dentry *dentry)

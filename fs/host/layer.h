@@ -14,8 +14,8 @@ int host_set_origin(struct folder *folder, const char *path, unsigned trips);
 /* Settles one name that a partial folder does not have in memory. */
 int host_fetch(struct dentry *dentry, const struct lookup *lookup);
 
-/* Call before a trip to open one of the folder's files. Once that happens often enough, this opens the next batch of
- * them, as the guest will probably want more. */
+/* Call before a trip to open one of the folder's files. Once that happens often enough, this opens the next
+ * batch of them, as the guest will probably want more. */
 void host_open_ahead(struct dentry *dentry);
 
 /* Brings in all of a folder's names, if it is partial. */

@@ -114,8 +114,8 @@ bool fs_file_is_plain(struct file *file)
     if (file->ops != &regular_file_ops || !file_readable(file) || file_writable(file))
         return false;
     const struct inode *inode = file->dentry->inode;
-    return !regular_of_file(file)->mappings && (inode->fixed || !inode->quoted) && !inode->fs->inotify_count &&
-           !inode->fs->locked_files.count;
+    return !regular_of_file(file)->mappings && (inode->fixed || !inode->quoted) &&
+           !inode->fs->inotify_count && !inode->fs->locked_files.count;
 }
 
 static size_t peek(struct file *file, void *to, size_t capacity)
@@ -194,8 +194,8 @@ const struct file_ops regular_file_ops = {.kind = &open_regular_kind,
                                           .write = write_file,
                                           .seek = seek_file,
                                           .stat = tree_file_stat,
-.peek = peek,
-.consume = consume,
+                                          .peek = peek,
+                                          .consume = consume,
                                           .seals = regular_seals,
                                           .map = regular_map,
                                           .unmap = regular_unmap,

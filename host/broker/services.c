@@ -15,8 +15,8 @@ static void files_fell_quiet(struct timer *timer)
     let_go_of_core();
 }
 
-/* The sentry waits for each answer. Left to itself, the host would wake an idle core for the broker and then another
- * for the sentry, which takes longer than the work. */
+/* The sentry waits for each answer. Left to itself, the host would wake an idle core for the broker and then
+ * another for the sentry, which takes longer than the work. */
 static void files_ready(struct watch *watch, short events)
 {
     struct services *services = CONTAINER_OF(watch, struct services, files);

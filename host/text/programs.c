@@ -1,9 +1,9 @@
 #include "host/text/programs.h"
 
-#include <sched.h>
-#include <sys/resource.h>
 #include <link.h>
+#include <sched.h>
 #include <string.h>
+#include <sys/resource.h>
 
 /* From bin or lib, and from a folder such as lib/x86_64-linux-gnu. */
 static const char *const places[] = {".", "../libexec/glovebox", "../../libexec/glovebox", "../bin",

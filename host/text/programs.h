@@ -13,6 +13,7 @@ struct path own_program(const char *name);
 /* Raises this process's soft limit on descriptors to the hard one. */
 void allow_many_descriptors(void);
 
-/* Keeps this thread on one of the cores that it may use. A child would inherit that, so let go before making one. */
+/* Keeps this thread on one of the cores that it may use. A child would inherit that, so let go before making
+ * one. */
 void stay_on_core(int core);
 void let_go_of_core(void);

@@ -116,7 +116,8 @@ bool threads_wait_for_change(struct platform *platform)
     return receive_change(platform, 0);
 }
 
-/* It hangs up once the last thread has begun to exit. To go on polling it would keep that thread from its core. */
+/* It hangs up once the last thread has begun to exit. To go on polling it would keep that thread from its
+ * core. */
 static void hear_listener(struct platform *platform, short events)
 {
     if (events & POLLIN)

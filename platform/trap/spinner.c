@@ -18,7 +18,8 @@
 
 enum { STREAK_TO_START = 10, BUSY_CHECKS_TO_STOP = 2, GUEST_SPINS = 8000 };
 
-/* Waking a thread and moving bulk data are cheaper on one core. Each adds to a debt, and every call pays off one. */
+/* Waking a thread and moving bulk data are cheaper on one core. Each adds to a debt, and every call pays off
+ * one. */
 enum { HANDOFF_DEBT = 4, BULK_DEBT = 8, DEBT_TO_START = 16, DEBT_TO_STOP = 48, MOST_DEBT = 64 };
 
 void spinner_init(struct platform *platform)
@@ -130,14 +131,17 @@ void spinner_wake(struct platform *platform, struct thread *thread)
     threads_wake_elsewhere(platform, false);
 }
 
-/* `*surplus` is how many guest threads would be left without a core. That pays only while they do little but call. */
+/* `*surplus` is how many guest threads would be left without a core. That pays only while they do little but
+ * call. */
 static bool worth_spinning(struct platform *platform, nanoseconds now, unsigned *surplus)
 {
     struct spinner *spinner = &platform->spinner;
-    if (!spinner->on && (spinner->streak < STREAK_TO_START || spinner->debt > DEBT_TO_START || now < spinner->retry_at))
+    if (!spinner->on &&
+        (spinner->streak < STREAK_TO_START || spinner->debt > DEBT_TO_START || now < spinner->retry_at))
         return false;
     unsigned guests = platform_running_count(platform);
-    if (now - spinner->last_call > PATIENCE || !guests || spinner->host_cpus < 2 || guests > 4 * spinner->host_cpus)
+    if (now - spinner->last_call > PATIENCE || !guests || spinner->host_cpus < 2 ||
+        guests > 4 * spinner->host_cpus)
         return stop(platform);
     *surplus = guests - MIN(guests, spinner->host_cpus - 1);
     if (*surplus && (spinner->gap > DENSE_CALLS || now - spinner->last_call > 2 * CLOSE_CALLS))

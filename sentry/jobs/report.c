@@ -1,7 +1,7 @@
 #include "sentry/jobs/report.h"
 
-#include "platform/answers.h"
 #include "base/tally.h"
+#include "platform/answers.h"
 #include "sentry/jobs/job.h"
 #include "sentry/jobs/originals.h"
 #include "sentry/jobs/visit.h"

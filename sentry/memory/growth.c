@@ -11,7 +11,8 @@
 
 enum { STREAK_TO_START = 2, PROBES = 3, PROBE_BYTES = 256 };
 
-/* Pages that were put in place are resident whether or not the guest has used them, so their contents decide. */
+/* Pages that were put in place are resident whether or not the guest has used them, so their contents decide.
+ */
 static bool was_filled(struct memory *memory, const struct growth *growth)
 {
     static const char zeros[PROBE_BYTES];
@@ -22,7 +23,8 @@ static bool was_filled(struct memory *memory, const struct growth *growth)
     for (size_t i = 1; i <= PROBES; i++) {
         char bytes[PROBE_BYTES];
         guest_addr place = PAGE_DOWN(growth->start + size * i / (PROBES + 1));
-        if (space_read(memory->space, bytes, place, sizeof bytes) != sizeof bytes || !memcmp(bytes, zeros, sizeof bytes))
+        if (space_read(memory->space, bytes, place, sizeof bytes) != sizeof bytes ||
+            !memcmp(bytes, zeros, sizeof bytes))
             return false;
     }
     return true;

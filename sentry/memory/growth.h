@@ -1,5 +1,6 @@
-/* A process that fills each piece of memory before it asks for the next gets the next with its pages in place. The
- * host supplies them in one call, on another core if one is idle, for much less than a fault each. */
+/* A process that fills each piece of memory before it asks for the next gets the next with its pages in
+ * place. The host supplies them in one call, on another core if one is idle, for much less than a fault each.
+ */
 #pragma once
 
 #include "base/caller.h"

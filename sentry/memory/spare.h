@@ -1,5 +1,6 @@
-/* A process that keeps making small anonymous mappings gets them from a spare range, which the host has already
- * mapped, so each saves a trip to the mapper. The range is in no map, and no page of it is handed out twice. */
+/* A process that keeps making small anonymous mappings gets them from a spare range, which the host has
+ * already mapped, so each saves a trip to the mapper. The range is in no map, and no page of it is handed out
+ * twice. */
 #pragma once
 
 #include "base/caller.h"

@@ -190,5 +190,7 @@ def test_each_servers_help_has_its_own_defaults(glovebox):
         ("mcp", ["30s", "none", "none"]),
         ("serve", ["none", "24h", "none"]),
     ]:
-        shown = dict(re.findall(r"^  --(\S+) TIME .*\((.*)\)$", glovebox.cli(command, "--help").ok(), re.MULTILINE))
+        shown = dict(
+            re.findall(r"^  --(\S+) TIME .*\((.*)\)$", glovebox.cli(command, "--help").ok(), re.MULTILINE)
+        )
         assert [shown[name] for name in ("timeout", "lifetime", "idle")] == defaults

@@ -132,7 +132,9 @@ def test_bad_arguments_are_named_and_run_nothing(server):
 
 def test_no_argument_lengthens_the_operators_timeout(glovebox):
     server = Server(glovebox, "--timeout", "300ms")
-    server.shell("sleep 20", timeout=60).refused("stopped at the 0.3s").refused("lowered").refused("--timeout")
+    server.shell("sleep 20", timeout=60).refused("stopped at the 0.3s").refused("lowered").refused(
+        "--timeout"
+    )
     server.python("import time; time.sleep(20)", timeout=1e300).refused("0.3s time limit")
     server.finish()
 

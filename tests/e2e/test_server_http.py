@@ -248,7 +248,9 @@ def test_unread_replies_share_a_bounded_room(serve):
     body = {"code": "open('large', 'wb').write(bytes(16 << 20))"}
     with contextlib.ExitStack() as stack:
         for _ in range(13):
-            client = stack.enter_context(contextlib.closing(server.open("POST", "/v1/run", body, {"X-API-Key": KEY})))
+            client = stack.enter_context(
+                contextlib.closing(server.open("POST", "/v1/run", body, {"X-API-Key": KEY}))
+            )
             statuses.append(stack.enter_context(client.getresponse()).status)
         assert statuses == [200] * 12 + [429]
     assert eventually(lambda: server.run("1").status == 200)

@@ -71,7 +71,8 @@ static int serve_lookup(struct view *view, char *path, enum view_operation opera
 }
 
 /* Leaves out a name that the guest may not see, and sets `more` if the answer is full. */
-static int offer_name(struct view *view, const struct spot *spot, const char *name, unsigned type, struct answer *answer)
+static int offer_name(struct view *view, const struct spot *spot, const char *name, unsigned type,
+                      struct answer *answer)
 {
     struct sight sight;
     int result = spot_look(view, spot, name, &sight);
@@ -99,7 +100,8 @@ static int list_own(struct view *view, const struct spot *spot, struct answer *a
 static int offer_file(struct view *view, const struct spot *spot, const char *name, unsigned type,
                       struct answer *answer)
 {
-    _Static_assert(CHANNEL_MAX_FDS * (sizeof(struct view_entry) + 2 * NAME_MAX) < sizeof answer->reply.entries,
+    _Static_assert(CHANNEL_MAX_FDS * (sizeof(struct view_entry) + 2 * NAME_MAX) <
+                       sizeof answer->reply.entries,
                    "descriptors run out first");
     answer->reply.more = type == DT_REG && answer->fds.count == CHANNEL_MAX_FDS;
     if (type != DT_REG || answer->reply.more)
