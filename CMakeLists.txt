@@ -82,6 +82,10 @@ file(GLOB runner_sources CONFIGURE_DEPENDS host/cells/runner/*.py)
 set_source_files_properties(host/cells/bundle.S PROPERTIES
   OBJECT_DEPENDS "${runner_sources}" COMPILE_OPTIONS -Wa,-I${PROJECT_SOURCE_DIR}/host/cells)
 
+set_source_files_properties(host/bytecode/source.S PROPERTIES
+  OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/host/bytecode/compile_missing.py
+  COMPILE_OPTIONS -Wa,-I${PROJECT_SOURCE_DIR}/host/bytecode)
+
 set_source_files_properties(host/server/description.S PROPERTIES
   OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/docs/openapi.json COMPILE_OPTIONS -Wa,-I${PROJECT_SOURCE_DIR}/docs)
 

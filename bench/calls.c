@@ -47,6 +47,13 @@ static void stat_path(void)
     MUST(stat(known_file, &status) == 0);
 }
 
+/* The stub remembers the last few absolute paths, and no relative one. */
+static void stat_relative(void)
+{
+    struct stat status;
+    MUST(stat(".", &status) == 0);
+}
+
 static void open_close(void)
 {
     int fd = open(known_file, O_RDONLY);
@@ -145,6 +152,7 @@ int main(void)
     measure("getpid", get_pid);
     measure("lseek", seek);
     measure("stat", stat_path);
+    measure("stat, relative path", stat_relative);
     measure("open, close", open_close);
     measure("write 4 KiB", write_page);
     measure("read 64 KiB", read_block);

@@ -73,23 +73,46 @@ def new_files(job: Job, folder: Path) -> dict[str, bytes]:
     }
 
 
-def sample(runner: Runner, job: Job, environment: dict[str, str]) -> Sample:
-    with workplace(job, environment) as (home, variables):
-        command = runner.command(job, home)
+def sample(runner: Runner, job: Job, environment: dict[str, str], copies: int = 1) -> Sample:
+    """The copies start together, and are timed until the last has ended."""
+    what, pipe = f"{job.name} under {runner.title}", subprocess.PIPE
+    with contextlib.ExitStack() as stack:
+        places = [stack.enter_context(workplace(job, environment)) for _ in range(copies)]
+        commands = [runner.command(job, home) for home, _ in places]
         cpu, start = reaped_cpu(), time.perf_counter()
         # With a timeout of its own, subprocess would poll for the end and blur short runs.
-        with alarm(f"{job.name} under {runner.title}"):
-            done = subprocess.run(
-                command, cwd=home, env=variables, input=b"", capture_output=True, check=False
-            )
+        with alarm(what):
+            processes = []
+            for command, (home, variables) in zip(commands, places, strict=True):
+                process = subprocess.Popen(
+                    command, cwd=home, env=variables, stdin=pipe, stdout=pipe, stderr=pipe
+                )
+                stack.callback(process.kill)
+                processes.append(process)
+            outputs = [process.communicate(b"") for process in processes]
             wall = time.perf_counter() - start
             cpu = reaped_cpu() - cpu
-        if done.returncode != 0:
-            detail = done.stderr.decode(errors="replace").strip()[-2000:]
-            raise BenchmarkError(f"{job.name} under {runner.title} gave status {done.returncode}: {detail}")
-        return Sample(
-            wall, cpu, done.stdout, new_files(job, home / runner.results) if runner.results else None
-        )
+        samples = []
+        for process, (stdout, stderr), (home, _) in zip(processes, outputs, places, strict=True):
+            if process.returncode != 0:
+                detail = stderr.decode(errors="replace").strip()[-2000:]
+                raise BenchmarkError(f"{what} gave status {process.returncode}: {detail}")
+            samples.append(
+                Sample(wall, cpu, stdout, new_files(job, home / runner.results) if runner.results else None)
+            )
+        if any(other != samples[0] for other in samples):
+            raise BenchmarkError(f"the copies of {what} gave different results")
+        return samples[0]
+
+
+@contextlib.contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[-count:])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 @contextlib.contextmanager

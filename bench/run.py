@@ -4,6 +4,7 @@ Runners take turns within each round, so that a drifting machine affects all ali
 the host's caches and is not counted. Every run's output must match the native run's."""
 
 import argparse
+import functools
 import os
 import shutil
 import subprocess
@@ -13,6 +14,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import budgets
+import chart
+import cold
 import download
 import measure
 import runners
@@ -25,8 +28,12 @@ from runners import BenchmarkError, Job, Runner
 
 BENCH = Path(__file__).resolve().parent
 SCRIPTS = ["hello", "churn", "plot", "compute", "alloc", "files", "spawn", "threads", "echo"]
+TIMED = [*SCRIPTS[:3], "cold", *SCRIPTS[3:]]
+CROWD = 8
 WORKLOADS = [
-    *SCRIPTS,
+    *TIMED,
+    "one-core",
+    "crowd",
     "calls",
     "scale",
     "download",
@@ -59,6 +66,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--python", default="/usr/bin/python3", metavar="PATH", help="default: /usr/bin/python3"
     )
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the workloads into an SVG or a PNG")
     parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.rounds < 1:
@@ -76,9 +84,9 @@ def stage_jobs(folder: Path, python: str) -> dict[str, Job]:
     subprocess.run([python, BENCH / "workloads/make_customers.py", customers], check=True)
     programs = {name: BENCH / "workloads" / f"{name}.py" for name in SCRIPTS}
     programs |= {"calls": runners.GLOVEBOX.parent / "bench/calls", "idle": BENCH / "idle.py"}
-    programs["scale"] = BENCH / "scale.py"
+    programs |= {"scale": BENCH / "scale.py", "cold": programs["churn"]}
     return {
-        name: Job(name, Path(shutil.copy(path, folder)), (customers,) if name == "churn" else ())
+        name: Job(name, Path(shutil.copy(path, folder)), (customers,) if name in ("churn", "cold") else ())
         for name, path in programs.items()
     }
 
@@ -112,28 +120,51 @@ def check_output(job: Job, runner: Runner, got: measure.Sample, native: measure.
         raise BenchmarkError(f"{job.name} under {runner.title} left other files than the native run")
 
 
-def interleave(job: Job, peers: list[Runner], rounds: int, environment: dict[str, str]) -> tables.Samples:
+def interleave(
+    job: Job, peers: list[Runner], rounds: int, environment: dict[str, str], copies: int = 1
+) -> tables.Samples:
     print(f"bench: {job.name}", file=sys.stderr)
     samples: tables.Samples = {runner: [] for runner in peers}
     for turn in range(rounds + 1):
         first = turn % len(peers)
         for runner in peers[first:] + peers[:first]:
-            samples[runner].append(measure.sample(runner, job, environment))
+            samples[runner].append(measure.sample(runner, job, environment, copies if turn else 1))
             check_output(job, runner, samples[runner][-1], samples[peers[0]][0])
     return {runner: taken[1:] for runner, taken in samples.items()}
 
 
 def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
     print(tables.machine(arguments.python, arguments.rounds, os.getloadavg()[0]), end="\n\n")
-    environment = runners.guest_environment(arguments.python)
+    environment = runners.guest_environment(arguments.python) | {"GLOVEBOX_HOME": str(folder / "store")}
     jobs = stage_jobs(folder, arguments.python)
     peers = usable_runners(arguments, jobs["hello"], environment)
 
-    def samples(name: str) -> tables.Samples:
-        return interleave(jobs[name], peers, arguments.rounds, environment)
+    @functools.cache
+    def cold_peers() -> list[Runner]:
+        native, others = cold.interpreters(arguments.python, folder, environment)
+        made = (runners.create(peer.name, others, arguments.cache) for peer in peers[1:])
+        return [runners.native(native), *filter(None, made)]
 
-    if scripts := [name for name in arguments.workloads if name in SCRIPTS]:
-        print(tables.workloads({name: samples(name) for name in scripts}), end="\n\n")
+    def samples(name: str, cores: int = 0, copies: int = 1) -> tables.Samples:
+        """With few cores the rounds take long, so there are fewer, and fewer runners."""
+        chosen = cold_peers() if name == "cold" else peers
+        if not cores:
+            return interleave(jobs[name], chosen, arguments.rounds, environment)
+        chosen = [runner for runner in chosen if runner.name not in ("bubblewrap", "ptrace")]
+        with measure.on_cores(cores):
+            return interleave(jobs[name], chosen, min(arguments.rounds, 3), environment, copies)
+
+    if timed := {name: samples(name) for name in arguments.workloads if name in TIMED}:
+        print(tables.workloads(timed), end="\n\n")
+        if arguments.chart:
+            chart.draw(timed, arguments.chart)
+    for section, title, cores, copies in [
+        ("one-core", "One core", 1, 1),
+        ("crowd", "Eight on two cores", 2, CROWD),
+    ]:
+        if section in arguments.workloads:
+            results = {name: samples(name, cores, copies) for name in timed or TIMED}
+            print(tables.wall_and_cpu(title, results), end="\n\n")
     if "calls" in arguments.workloads:
         print(tables.calls(samples("calls")), end="\n\n")
     if "scale" in arguments.workloads:

@@ -12,6 +12,19 @@ from runners import Runner
 
 Samples = dict[Runner, list[Sample]]
 
+# The most that `trap` should take, as times native.
+TARGETS = {
+    "hello": 1.5,
+    "churn": 1.15,
+    "plot": 1.15,
+    "cold": 1.15,
+    "compute": 1.05,
+    "alloc": 1.1,
+    "files": 1.2,
+}
+TARGETS |= {"spawn": 3, "threads": 1.3, "echo": 3}
+TARGETS |= {"getpid": 1, "stat": 1, "mmap, touch, munmap": 5, "fork, wait": 6}
+
 
 def table(rows: list[list[str]], text_columns: int = 1) -> str:
     rule = ["---" if column < text_columns else "---:" for column in range(len(rows[0]))]
@@ -35,18 +48,48 @@ def machine(python: str, rounds: int, load: float) -> str:
     )
 
 
+def ratios(by_runner: Samples, runner: Runner) -> list[float]:
+    """Each round's time over the native time in the same round."""
+    native = next(iter(by_runner.values()))
+    return [ours.wall / theirs.wall for ours, theirs in zip(by_runner[runner], native, strict=True)]
+
+
+def verdict(name: str, ratio: float) -> str:
+    if name not in TARGETS:
+        return ""
+    return f"{TARGETS[name]:g}" + ("" if round(ratio, 2) <= TARGETS[name] else ", **missed**")
+
+
 def workloads(results: dict[str, Samples]) -> str:
-    rows = [["Workload", "Runner", "Wall ms", "Least to most", "CPU ms", "Times native"]]
+    """The last columns are for `trap`, or else for the last runner."""
+    rows: list[list[str]] = []
     for name, by_runner in results.items():
-        walls = {runner: [sample.wall * 1e3 for sample in samples] for runner, samples in by_runner.items()}
-        native = median(next(iter(walls.values())))
-        for runner, wall in walls.items():
-            spread = f"{figure(min(wall))} to {figure(max(wall))}"
-            cpu = median(sample.cpu * 1e3 for sample in by_runner[runner])
-            rows.append(
-                [name, runner.title, figure(median(wall)), spread, figure(cpu), figure(median(wall) / native)]
-            )
-    return table(rows, text_columns=2)
+        native, *peers = by_runner
+        ours = next((runner for runner in peers if runner.name == "trap"), [native, *peers][-1])
+        spread = sorted(ratios(by_runner, ours))
+        row = {"Workload": name, "Native, ms": figure(median(each.wall for each in by_runner[native]) * 1e3)}
+        row |= {runner.title: figure(median(ratios(by_runner, runner))) for runner in peers}
+        row[f"`{ours.name}`, middle half"] = (
+            f"{spread[len(spread) // 4]:.2f} to {spread[~(len(spread) // 4)]:.2f}"
+        )
+        row[f"`{ours.name}`, CPU ms"] = figure(median(each.cpu for each in by_runner[ours]) * 1e3)
+        row["Target"] = verdict(name, median(spread)) if ours.name == "trap" else ""
+        rows = [*(rows or [list(row)]), list(row.values())]
+    return table(rows)
+
+
+def wall_and_cpu(title: str, results: dict[str, Samples]) -> str:
+    rows = [
+        [f"{title}: wall / CPU ms (times native)", *(runner.title for runner in next(iter(results.values())))]
+    ]
+    for name, by_runner in results.items():
+        cells = [
+            f"{figure(median(each.wall for each in samples) * 1e3)} / {figure(median(each.cpu for each in samples) * 1e3)}"
+            + (f" ({figure(median(ratios(by_runner, runner)))})" if runner.name != "native" else "")
+            for runner, samples in by_runner.items()
+        ]
+        rows.append([name, *cells])
+    return table(rows)
 
 
 def call_costs(sample: Sample) -> dict[str, float]:
@@ -57,10 +100,17 @@ def call_costs(sample: Sample) -> dict[str, float]:
 
 def calls(by_runner: Samples) -> str:
     costs = [[call_costs(sample) for sample in samples] for samples in by_runner.values()]
-    rows = [["Call, µs (times native)", *(runner.title for runner in by_runner)]]
+    rows = [["Call, µs (times native)", *(runner.title for runner in by_runner), "Target"]]
     for name in costs[0][0]:
-        native, *others = (median(run[name] for run in runs) for runs in costs)
-        rows.append([name, figure(native), *(f"{figure(cost)} ({cost / native:,.1f})" for cost in others)])
+        medians = {
+            runner.name: median(run[name] for run in runs)
+            for runner, runs in zip(by_runner, costs, strict=True)
+        }
+        native, *others = medians.values()
+        target = verdict(name, medians["trap"] / native) if "trap" in medians else ""
+        rows.append(
+            [name, figure(native), *(f"{figure(cost)} ({cost / native:,.1f})" for cost in others), target]
+        )
     return table(rows)
 
 

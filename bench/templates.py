@@ -70,7 +70,7 @@ def churn(python: str, rounds: int, job: Job, variables: dict[str, str]) -> Row:
     words = ["--in=customers.csv", "--out=results", str(job.program)]
     ours = Runner("template", "the template", lambda *_: from_template(python, *words), results="results")
     times = race(ours, runners.native(python), job, rounds, variables)
-    return row("churn, against cold native", *times, "ms", 0.3)
+    return row("churn, against cold native", *times, "ms", 0.25)
 
 
 def print_one(python: str, rounds: int, variables: dict[str, str]) -> Row:

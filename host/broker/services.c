@@ -1,5 +1,6 @@
 #include "host/broker/services.h"
 
+#include "host/bytecode/cache.h"
 #include "host/text/programs.h"
 
 #include <poll.h>
@@ -80,4 +81,6 @@ void services_finish(struct services *services, const bool *impatient)
     while (!egress_idle(&services->egress) && !*impatient && monotonic_now() < deadline)
         loop_wait(services->loop, deadline);
     egress_finish(&services->egress);
+    if (services->job->python.text[0])
+        bytecode_catch_up(services->job->python.text, services->job->view);
 }

@@ -40,6 +40,13 @@ int view_add_symlink(struct view *view, const char *guest_path, const char *targ
 int view_add_file(struct view *view, const char *guest_path, const void *data, size_t size, mode_t mode,
                   unsigned flags);
 
+/* Takes over a folder of compiled modules. Each of its subfolders stands in for the __pycache__ of one
+ * exposed folder, and is named by the 64-bit FNV-1a of that folder's guest path, in 16 hex digits. */
+void view_add_bytecode(struct view *view, int folder);
+
+/* How many Python sources the guest has opened for which the host has no __pycache__ of its own. */
+size_t view_uncompiled_sources(const struct view *view);
+
 /* Call when CHANNEL_FILES is readable: answers one request, and never waits for the sentry. -EPIPE once
  * the sentry has closed the channel or stopped reading it. */
 int view_serve(struct view *view, int channel);

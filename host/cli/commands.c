@@ -59,6 +59,10 @@ const struct subcommand subcommands[] = {
      "of build are --python, --env, the limits, and those of the network.",
      .operands = OPERANDS_FILES,
      .words = "build ls rm --import --setup --requirements --python --allow --json"},
+    {"bytecode", command_bytecode, "[PYTHON...]", "compile packages ahead of time",
+     "It is for packages installed without .pyc files, as uv leaves them. Otherwise\n"
+     "it happens in the background, after the first run that needs it.",
+     .operands = OPERANDS_FILES},
     {"serve", command_server, "[--listen ADDR:PORT] [OPTIONS]",
      "serve sandboxes over HTTP, with the API of E2B",
      "The key is $GLOVEBOX_API_KEY, or is made and printed. The options of a sandbox\n"
@@ -122,6 +126,19 @@ int take_operands(char *const *words, const char *switch_name, size_t least, siz
     else
         say("%s needs more: glovebox %s %s", name, name, find_subcommand(name)->usage);
     return STATUS_FAILED;
+}
+
+int command_bytecode(char *const *words)
+{
+    struct operand_list operands;
+    int status = take_operands(words, NULL, 0, SIZE_MAX, &operands);
+    if (status >= 0)
+        return status;
+    status = 0;
+    glovebox_error error;
+    for (size_t i = 0; i < MAX(operands.count, 1); i++)
+        status |= status_for(glovebox_bytecode_build(operands.items[i], &error), &error);
+    return status;
 }
 
 int command_doctor(char *const *words)

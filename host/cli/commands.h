@@ -43,6 +43,7 @@ int command_verify(char *const *words);
 int command_mcp(char *const *words);
 int command_template(char *const *words);
 int command_server(char *const *words);
+int command_bytecode(char *const *words);
 int command_doctor(char *const *words);
 int command_completion(char *const *words);
 int command_help(char *const *words);

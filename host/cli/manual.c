@@ -83,6 +83,7 @@ int print_manual(void)
     puts(".SH ENVIRONMENT\n"
          ".TP\n.B GLOVEBOX_HOME\nWhere sandboxes and templates are kept; by default glovebox in the XDG "
          "state folder.\n"
+         ".TP\n.B GLOVEBOX_BYTECODE\nauto; manual, to compile packages only on request; or off.\n"
          ".TP\n.B GLOVEBOX_PROXY\nThe default for \\-\\-proxy.\n"
          ".SH EXAMPLES\n.EX");
     put_lines("glovebox run --in customers.csv --out results churn.py\n"

@@ -1,6 +1,7 @@
 #include "host/job/job.h"
 
 #include "base/scope.h"
+#include "host/bytecode/cache.h"
 #include "host/job/terminal.h"
 #include "host/python/python.h"
 #include "host/python/system.h"
@@ -173,6 +174,10 @@ static int build_view(struct job *job, const struct request *request, const stru
     result = python ? python_expose(python, job->view, &shown) : 0;
     if (result < 0)
         return PROBLEM(problem, "cannot show %s to the sandbox: %s", python->program.text, strerror(-result));
+    if (python) {
+        job->python = python->program;
+        TRY(bytecode_show(python, job->view, problem));
+    }
     for (size_t i = 0; i < request->mounts.count; i++)
         TRY(add_mount(job, request->mounts.items[i], &shown, problem));
     if (list_exposed(job, &shown) < 0 || (python && warn_of_editable_installs(job, python, &shown) < 0))

@@ -17,6 +17,7 @@ struct job {
     bool in_visit, attaches; /* to a lasting sandbox; with the second there is nothing to send */
     struct strings warnings; /* for the user; raw text */
     struct view *view;
+    struct path python; /* the interpreter that the view shows, or empty */
     struct egress_setup *network;
     struct inputs inputs;
     const char *out_path;

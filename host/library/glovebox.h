@@ -228,7 +228,10 @@ int glovebox_template_remove(const char *name, glovebox_error *error);
 /* [{"name", "folder", "python", "imports", "setup", "requirements", "builds", "stored_bytes", "built"}] */
 int glovebox_template_list(char **json, glovebox_error *error);
 
-/* The command line */
+/* Compiles now, for every later sandbox, the modules that were installed without bytecode. `python` is as for
+ * the option, or NULL. */
+int glovebox_bytecode_build(const char *python, glovebox_error *error);
+
 /* Files in a lasting sandbox, as the guest's user. Paths and names are bytes, and a relative path starts at
  * /home/user. A failure has its errno in `number`; ENOSPC means that the sandbox's memory is full. After a
  * success, `message` is empty, or a notice for the user, such as that waking lost recent changes. */

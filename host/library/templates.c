@@ -1,3 +1,4 @@
+#include "host/bytecode/build.h"
 #include "host/library/error.h"
 #include "host/library/json.h"
 #include "host/library/options.h"
@@ -54,4 +55,10 @@ int glovebox_template_list(char **json, glovebox_error *error)
         return json_give(listing.array, listing.whole, json, error);
     cJSON_Delete(listing.array);
     return error_from(error, result, &problem);
+}
+
+int glovebox_bytecode_build(const char *python, glovebox_error *error)
+{
+    struct problem problem = {0};
+    return error_from(error, bytecode_build(python ? python : "python3", &problem), &problem);
 }

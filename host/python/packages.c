@@ -4,11 +4,17 @@
 #include <dirent.h>
 #include <string.h>
 
+#define DEBIAN_PACKAGES "/usr/lib/python3/dist-packages"
+
+static bool is_debians(const char *prefix)
+{
+    return !strcmp(prefix, "/usr") && path_exists(DEBIAN_PACKAGES);
+}
+
 static int add_package_folders(const struct python *python, const char *prefix, struct strings *folders)
 {
     const char *name = path_name(python->library);
-    bool debian = !strcmp(prefix, "/usr") && path_exists("/usr/lib/python3/dist-packages");
-    if (debian)
+    if (is_debians(prefix))
         return strings_add(folders, "/usr/local/lib/%s/dist-packages", name);
     TRY(strings_add(folders, "%s/lib/%s/site-packages", prefix, name));
     struct path wide = path_format("%s/lib64", prefix);
@@ -20,6 +26,16 @@ static int add_package_folders(const struct python *python, const char *prefix, 
 int python_package_folders(const struct python *python, struct strings *folders)
 {
     return add_package_folders(python, python->prefix.text, folders);
+}
+
+int python_module_folders(const struct python *python, struct strings *folders)
+{
+    TRY(python_package_folders(python, folders));
+    if (python->venv && python->base_packages)
+        TRY(add_package_folders(python, python->base.text, folders));
+    if (python->base_packages && is_debians(python->base.text))
+        TRY(strings_add(folders, DEBIAN_PACKAGES));
+    return strings_add(folders, "%s/%s", python->base.text, python->library);
 }
 
 static int add_project(const struct python *python, const char *path, struct strings *projects)

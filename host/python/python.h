@@ -33,5 +33,8 @@ int python_expose(const struct python *python, struct view *view, struct strings
 /* Lists the folders into which packages are installed. They need not exist. */
 int python_package_folders(const struct python *python, struct strings *folders);
 
+/* Lists those, the base's if they can be imported, and the standard library's. */
+int python_module_folders(const struct python *python, struct strings *folders);
+
 /* Lists the folders outside the installation to which its editable installs point. */
 int python_editable_projects(const struct python *python, struct strings *projects);

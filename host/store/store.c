@@ -8,7 +8,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#define HOME_VARIABLE "GLOVEBOX_HOME"
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 static bool is_valid_name(const char *name)
@@ -27,7 +26,7 @@ int store_check_name(const char *kind, const char *name, struct problem *problem
                    name, kind, STORE_NAME_BYTES - 1);
 }
 
-static int find_home(const char *home, struct path *path, struct problem *problem)
+int store_find_home(const char *home, struct path *path, struct problem *problem)
 {
     const char *state = getenv("XDG_STATE_HOME"), *user = getenv("HOME");
     home = home ? home : getenv(HOME_VARIABLE);
@@ -63,7 +62,8 @@ static int open_or_make_home(const char *path)
 
 static int refuse_stranger(int folder, const char *name, void *context)
 {
-    static const char *const sections[] = {SANDBOXES_FOLDER, TEMPLATES_FOLDER, TEMPLATE_LOCKS_FOLDER};
+    static const char *const sections[] = {SANDBOXES_FOLDER, TEMPLATES_FOLDER, TEMPLATE_LOCKS_FOLDER,
+                                           BYTECODE_FOLDER};
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         if (!strcmp(name, sections[i]))
             return 0;
@@ -89,7 +89,7 @@ static int secure(int folder, const char *path, bool is_home, struct problem *pr
 int store_open(const char *home, const char *section, struct path *path, struct problem *problem)
 {
     struct path top;
-    TRY(find_home(home, &top, problem));
+    TRY(store_find_home(home, &top, problem));
     AUTO_FD root = open_or_make_home(top.text);
     if (root < 0)
         return FAILURE(problem, -EIO, "cannot keep state in %s: %s", top.text, strerror(-root));

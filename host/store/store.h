@@ -12,12 +12,18 @@ enum { STORE_NAME_BYTES = 64 + 1 };
 #define SANDBOXES_FOLDER "sandboxes"
 #define TEMPLATES_FOLDER "templates"
 #define TEMPLATE_LOCKS_FOLDER "template-locks"
+#define BYTECODE_FOLDER "bytecode"
+
+#define HOME_VARIABLE "GLOVEBOX_HOME"
 
 /* Sets the problem, and evaluates to `error`. */
 #define FAILURE(problem, error, ...) (problem_with_status(problem, STATUS_FAILED, __VA_ARGS__), (error))
 
 /* `kind` is for the message: "sandbox", "checkpoint" or "template". No valid name starts with a dot. */
 int store_check_name(const char *kind, const char *name, struct problem *problem);
+
+/* The absolute path of `home`, or of the usual one. It makes nothing. */
+int store_find_home(const char *home, struct path *path, struct problem *problem);
 
 /* Opens one of the store's folders, and makes what is missing. `home` is NULL for the usual one.
  * `path` receives the folder's absolute path, and may be NULL. */

@@ -78,8 +78,13 @@ static int write_sources(const struct builder *builder)
 static int run_steps(const struct builder *builder)
 {
     const struct recipe *recipe = builder->recipe;
-    struct path input = path_format("%s/" SOURCES_FOLDER ":%s", builder->path.text, path_name(GUEST_SOURCES));
-    struct step step = {recipe->name, builder->sandbox, .input = input.text, .progress = builder->progress};
+    CLEANUP(strings_free) struct strings options = {0};
+    if (strings_add(&options, "--sandbox=%s", builder->sandbox) < 0 ||
+        strings_add(&options, "--in=%s/" SOURCES_FOLDER ":%s", builder->path.text, path_name(GUEST_SOURCES)) <
+            0)
+        return OUT_OF_MEMORY(builder->problem);
+    struct path purpose;
+    struct step step = {purpose.text, &options, .progress = builder->progress};
     const char *const install[] = {"pip",
                                    "install",
                                    "--no-cache-dir",
@@ -89,10 +94,10 @@ static int run_steps(const struct builder *builder)
                                    NULL};
     if (recipe_has(recipe, REQUIREMENTS_FILE)) {
         progress_say(builder->progress, "installing the requirements");
-        step.purpose = "install the requirements";
+        purpose = path_format("install the requirements of the template %s", recipe->name);
         step.arguments = install;
         TRY(step_run(&step, builder->problem));
-        step.input = NULL;
+        strings_remove(&options, 1); /* the sources are in */
     }
     bool setup = recipe_has(recipe, SETUP_FILE);
     if (!strcmp(recipe->imports, DATA_IMPORTS))
@@ -100,7 +105,7 @@ static int run_steps(const struct builder *builder)
     else if (recipe->imports[0])
         progress_say(builder->progress, "importing %s", recipe->imports);
     struct path script = path_format(GUEST_SOURCES "/%s", standby_sources[0].name);
-    step.purpose = setup ? "run the imports and set-up" : "run the imports";
+    purpose = path_format("run the imports%s of the template %s", setup ? " and set-up" : "", recipe->name);
     step.arguments = (const char *const[]){builder->key->python.program.text,
                                            script.text,
                                            STANDBY_PATH,

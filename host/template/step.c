@@ -63,10 +63,12 @@ static int start(const struct step *step, glovebox_command **command, struct pro
     if (!options)
         return OUT_OF_MEMORY(problem);
     glovebox_error error;
-    if (glovebox_options_set(options, "sandbox", step->sandbox, &error) < 0 ||
-        (step->input && glovebox_options_set(options, "in", step->input, &error) < 0) ||
-        glovebox_command_start(options, GLOVEBOX_PROGRAM, step->arguments, command, &error) < 0)
-        return PROBLEM(problem, "cannot build the template %s: %s", step->template_name, error.message);
+    int result = 0;
+    for (size_t i = 0, used; i < step->options->count && result >= 0; i++)
+        result =
+            glovebox_options_parse(options, (const char *[]){step->options->items[i], NULL}, &used, &error);
+    if (result < 0 || glovebox_command_start(options, GLOVEBOX_PROGRAM, step->arguments, command, &error) < 0)
+        return PROBLEM(problem, "cannot %s: %s", step->purpose, error.message);
     glovebox_command_close_input(*command);
     return 0;
 }
@@ -91,6 +93,6 @@ int step_run(const struct step *step, struct problem *problem)
     const char *cause = show(&tail, step->progress), *message = glovebox_command_message(command);
     if (message && message[0])
         cause = message + (starts_with(message, "glovebox: ") ? strlen("glovebox: ") : 0);
-    return PROBLEM(problem, "cannot %s of the template %s (status %d)%s%.*s", step->purpose,
-                   step->template_name, status, cause[0] ? ": " : "", (int)strcspn(cause, "\n"), cause);
+    return PROBLEM(problem, "cannot %s (status %d)%s%.*s", step->purpose, status, cause[0] ? ": " : "",
+                   (int)strcspn(cause, "\n"), cause);
 }

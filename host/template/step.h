@@ -1,13 +1,12 @@
-/* One command of a build, in the build's sandbox. */
+/* One command of a build, in a sandbox. */
 #pragma once
 
 #include "host/template/template.h"
 
 struct step {
-    const char *template_name, *sandbox;
-    const char *purpose;          /* as in "cannot install the requirements" */
-    const char *input;            /* for --in, or NULL */
-    const char *const *arguments; /* a program's, ending with NULL */
+    const char *purpose;           /* as in "cannot install the requirements of the template ml" */
+    const struct strings *options; /* each as --NAME=VALUE */
+    const char *const *arguments;  /* a program's, ending with NULL */
     const struct template_progress *progress;
 };
 

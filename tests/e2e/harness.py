@@ -172,7 +172,7 @@ class Glovebox:
     def start_on_host(self, command, report=None, env=None, **keywords):
         """`env` adds to a small fixed environment."""
         environment = {"PATH": "/usr/bin:/bin", "HOME": str(self.scratch), "LANG": "C.UTF-8"}
-        environment |= {"GLOVEBOX_HOME": str(self.home), **(env or {})}
+        environment |= {"GLOVEBOX_HOME": str(self.home), "GLOVEBOX_BYTECODE": "manual", **(env or {})}
         keywords = {"cwd": self.folder, "env": environment, **self.identity, **keywords}
         self.started.append(Running(command, report and self.folder / report, **keywords))
         return self.started[-1]

@@ -3,7 +3,8 @@
 #include "tests/syscalls/support/descriptors.h"
 #include "tests/syscalls/support/pages.h"
 
-#include <sys/file.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -49,7 +50,7 @@ TEST(a_repeated_stat_sees_each_change)
     EXPECT(warm_stat(path).st_size == 3 && !ftruncate(fd, 1));
     EXPECT(warm_stat(path).st_size == 1 && !fchmod(fd, 0640));
     EXPECT(warm_stat(path).st_mode == (S_IFREG | 0640) && !link(path, "other"));
-    EXPECT(warm_stat(path).st_nlink == 2 && !futimens(fd, (struct timespec[2]){{5}, {7}}));
+    EXPECT(warm_stat(path).st_nlink == 2 && !futimens(fd, (struct timespec[2]){{5, 0}, {7, 0}}));
     EXPECT(warm_stat(path).st_mtime == 7 && !fallocate(fd, 0, 0, 9));
     EXPECT(warm_stat(path).st_size == 9 && !rename("folder", "moved"));
     EXPECT(!warm_stat(path).st_ino && !symlink("moved", "folder"));
@@ -62,7 +63,7 @@ END_TEST
 
 TEST(a_repeated_stat_tells_paths_and_flags_apart)
 {
-    char name[] = "file000";
+    char name[16];
     for (int i = 0; i < 200; i++) {
         (void)snprintf(name, sizeof name, "file%03d", i);
         make_file(name, "");
@@ -101,7 +102,7 @@ TEST(a_repeated_stat_sees_a_read_and_a_store)
     int fd = file_holding(path, "abc", O_RDWR);
     char byte;
     for (int i = 0; i < WARM; i++) {
-        EXPECT(!futimens(fd, (struct timespec[2]){{5}, {7}}) && warm_stat(path).st_atime == 5);
+        EXPECT(!futimens(fd, (struct timespec[2]){{5, 0}, {7, 0}}) && warm_stat(path).st_atime == 5);
         int reader = open(path, O_RDONLY);
         EXPECT(read(reader, &byte, 1) == 1 && warm_stat(path).st_atime > 5 && !close(reader));
     }

@@ -242,3 +242,38 @@ TEST(running_out_of_memory_at_any_point_leaks_nothing)
     }
 }
 END_TEST
+
+TEST(the_files_of_a_folder_come_in_batches_once_several_are_wanted)
+{
+    enum { COUNT = 90 };
+    struct view *view = library_view();
+    for (int i = 0; i < COUNT; i++)
+        host_file_with(numbered("lib/many", i), numbered("", i), 0644);
+    test_tree_start(&tree, view);
+    fs_allow_early_files(tree.fs, COUNT);
+    for (int i = 0; i < COUNT; i++) {
+        const char *text = test_tree_text(&tree, numbered("/lib/many", i));
+        ck_assert_str_eq(text, numbered("", i));
+    }
+    ck_assert_int_lt(tree.trips, COUNT / 3);
+    test_tree_finish(&tree);
+}
+END_TEST
+
+TEST(opening_ahead_undoes_no_change_of_the_guests)
+{
+    struct view *view = library_view();
+    host_file_with("lib/site/package/gone.py", "gone", 0644);
+    host_file_with("lib/site/package/other.py", "other", 0644);
+    host_file_with("lib/site/package/wanted.py", "wanted", 0644);
+    test_tree_start(&tree, view);
+    fs_allow_early_files(tree.fs, 100);
+    ck_assert_int_eq(fs_unlink(AT(&tree, "/lib/site/package/gone.py")), 0);
+    ck_assert_int_eq(
+        fs_rename(AT(&tree, "/lib/site/package/other.py"), AT(&tree, "/lib/site/package/module.py"), 0), 0);
+    ck_assert_str_eq(test_tree_text(&tree, "/lib/site/package/wanted.py"), "wanted");
+    ck_assert_str_eq(test_tree_names(&tree, "/lib/site/package"), "module.py wanted.py ");
+    ck_assert_str_eq(test_tree_text(&tree, "/lib/site/package/module.py"), "other");
+    test_tree_finish(&tree);
+}
+END_TEST

@@ -64,6 +64,17 @@ void space_advise(struct space *space, guest_addr start, size_t size, int advice
     ck_assert(start >= GUEST_ADDRESS_MIN && start + size <= host.limit);
 }
 
+void space_populate(struct space *space, guest_addr start, size_t size)
+{
+    ck_abort_msg("pages were filled for a guest that has used none");
+}
+
+size_t space_read(struct space *space, void *to, guest_addr from, size_t size)
+{
+    memset(to, 0, size);
+    return size;
+}
+
 int space_commit(struct space *space)
 {
     host.commits++;

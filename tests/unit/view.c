@@ -237,3 +237,30 @@ TEST(requests_can_wander_among_deep_and_shallow_folders)
     view_destroy(view);
 }
 END_TEST
+
+TEST(opening_a_folder_gives_only_its_shown_regular_files)
+{
+    start(VIEW_PUBLIC_ONLY);
+    host_file_with("shown/inner/private", "secret", 0600);
+    host_file_with("shown/inner/hidden", "secret", 0644);
+    host_file_with("shown/inner/deeper/file", "secret", 0644);
+    OK(symlink("../../canary", "shown/inner/link"));
+    OK(mkfifo("shown/inner/fifo", 0644));
+    ck_assert_int_eq(view_hide(view, "/shown/inner/hidden"), 0);
+    ck_assert_int_eq(ask(VIEW_OPEN_FOLDER, "/shown/inner"), 0);
+    ck_assert(received.count == 1 && !reply.more);
+    ck_assert_str_eq(view_entry_name((const struct view_entry *)reply.entries), "file");
+    ck_assert_int_eq(fcntl(received.fds[0], F_GETFL) & O_ACCMODE, O_RDONLY);
+    ck_assert_int_eq(ask(VIEW_OPEN_FOLDER, "/shown/.."), -EINVAL);
+    view_destroy(view);
+}
+END_TEST
+
+TEST(a_mount_is_never_opened_ahead)
+{
+    start(VIEW_ON_DEMAND);
+    ck_assert_int_eq(ask(VIEW_OPEN_FOLDER, "/shown/inner"), -EPERM);
+    ck_assert_int_eq(received.count, 0);
+    view_destroy(view);
+}
+END_TEST

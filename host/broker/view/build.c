@@ -57,6 +57,7 @@ struct view *view_create(void)
     if (!view)
         return NULL;
     view->root = (struct node){.kind = NODE_FOLDER, .fd = -1};
+    view->bytecode = -1;
     clock_gettime(CLOCK_REALTIME, &view->created);
     return view;
 }
@@ -85,6 +86,7 @@ void view_destroy(struct view *view)
         free(node);
     }
     clear(&view->root);
+    scope_close(&view->bytecode);
     free(view);
 }
 

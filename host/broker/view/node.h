@@ -31,6 +31,7 @@ struct spot {
     int fd;                  /* owned; -1 if the host has nothing here */
     unsigned flags;
     struct stat stat; /* of `fd` */
+    uint64_t digest;  /* of its path */
 };
 
 enum { MAX_RECENT_FOLDERS = 16 };
@@ -42,6 +43,8 @@ struct view {
     int log;                 /* see record.h */
     size_t log_room;         /* 0 if there is no log */
 
+    int bytecode; /* see bytecode.h; or -1 */
+    size_t uncompiled;
     int asker_core; /* as the last request gave it */
 
     /* The folder of the last request and its ancestors, as the next is likely to be nearby. */

@@ -1,6 +1,7 @@
 /* Notes which of the host's files a sandbox has seen, and tells later whether they have changed. */
 #include "host/broker/view/record.h"
 
+#include "host/broker/view/bytecode.h"
 #include "host/broker/view/resolve.h"
 #include "host/text/path.h"
 #include "host/text/strings.h"
@@ -11,7 +12,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#define CACHE_FOLDER "/__pycache__"
+#define CACHE_FOLDER "/" PYCACHE
 
 void view_record(struct view *view, int log)
 {

@@ -1,6 +1,7 @@
 #include "host/broker/view/resolve.h"
 
 #include "base/scope.h"
+#include "host/broker/view/bytecode.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -28,9 +29,9 @@ static int open_checked(const struct spot *spot, const char *name, int open_flag
 }
 
 /* The spot of a node that takes nothing from the folder around it. */
-static int enter_node(const struct node *node, struct spot *spot)
+static int enter_node(const struct node *node, uint64_t digest, struct spot *spot)
 {
-    *spot = (struct spot){.node = node, .fd = -1, .flags = node->flags};
+    *spot = (struct spot){.node = node, .fd = -1, .flags = node->flags, .digest = digest};
     if (node->kind != NODE_EXPOSED)
         return 0;
     TRY((int)host_result(fstat(node->fd, &spot->stat)));
@@ -38,15 +39,17 @@ static int enter_node(const struct node *node, struct spot *spot)
     return 0;
 }
 
-static int enter(const struct spot *outer, const char *name, struct spot *spot)
+static int enter(const struct view *view, const struct spot *outer, const char *name, struct spot *spot)
 {
     const struct node *node = node_child(outer->node, name);
     if (node && (node->kind == NODE_FILE || node->kind == NODE_SYMLINK))
         return -ENOTDIR;
     if (node && (node->kind == NODE_EXPOSED || node->kind == NODE_FOLDER))
-        return enter_node(node, spot);
+        return enter_node(node, spot_digest(outer, name), spot);
+    if (bytecode_covers(view, outer, name, spot))
+        return 0;
 
-    *spot = (struct spot){.node = node, .fd = -1, .flags = outer->flags};
+    *spot = (struct spot){.node = node, .fd = -1, .flags = outer->flags, .digest = spot_digest(outer, name)};
     int result = -ENOENT;
     if (outer->fd >= 0 && !(node && node->kind == NODE_HIDDEN))
         result = open_checked(outer, name, O_PATH | O_DIRECTORY, &spot->stat);
@@ -74,7 +77,7 @@ static int keep_ancestors(struct view *view, const char *path)
             return 0;
     }
     struct spot root;
-    TRY(enter_node(&view->root, &root));
+    TRY(enter_node(&view->root, ROOT_DIGEST, &root));
     remember(view, &root, 0);
     return 0;
 }
@@ -92,7 +95,7 @@ int view_find_folder(struct view *view, const char *path, const struct spot **sp
         size_t length = strcspn(path + done + 1, "/");
         *(char *)mempcpy(name, path + done + 1, length) = '\0';
         struct spot inner;
-        TRY(enter(*spot, name, &inner));
+        TRY(enter(view, *spot, name, &inner));
         remember(view, &inner, done + 1 + length);
     }
 }
@@ -106,7 +109,7 @@ static int look_at_folder(const struct view *view, const struct spot *spot, cons
                           struct sight *sight)
 {
     struct spot inner;
-    TRY(enter(spot, name, &inner));
+    TRY(enter(view, spot, name, &inner));
     AUTO_FD fd = inner.fd;
     sight->made_up = fd < 0;
     sight->flags = inner.flags;
@@ -138,6 +141,8 @@ int spot_look(const struct view *view, const struct spot *spot, const char *name
     sight->made_up = false;
     sight->node = NULL;
     sight->target[0] = '\0';
+    if (bytecode_covers(view, spot, name, NULL))
+        return look_at_folder(view, spot, name, sight);
     if (!node || (node->kind == NODE_PASSAGE && !node_visible(node)))
         return look_at_host(view, spot, name, sight);
     if (node->kind != NODE_FILE && node->kind != NODE_SYMLINK)

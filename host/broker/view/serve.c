@@ -2,6 +2,7 @@
 #include "base/channel.h"
 #include "base/scope.h"
 #include "base/view_message.h"
+#include "host/broker/view/bytecode.h"
 #include "host/broker/view/record.h"
 #include "host/broker/view/resolve.h"
 
@@ -63,6 +64,7 @@ static int serve_lookup(struct view *view, char *path, enum view_operation opera
     if (operation != VIEW_LOOKUP && S_ISREG(sight.stat.st_mode)) {
         int fd = TRY(spot_open(spot, name, &sight));
         answer->fds.fds[answer->fds.count++] = fd;
+        bytecode_note_open(view, spot, name);
     } else if (operation == VIEW_OPEN_MANY) {
         return -ENOENT;
     }
@@ -91,9 +93,13 @@ static int list_own(struct view *view, const struct spot *spot, struct answer *a
             continue;
         TRY(offer_name(view, spot, child->name, DT_UNKNOWN, answer));
         if (answer->reply.more)
-            break;
+            return 0;
         answer->reply.cursor.listed = index;
     }
+    if (answer->reply.cursor.listed != index || !bytecode_covers(view, spot, PYCACHE, NULL))
+        return 0;
+    TRY(offer_name(view, spot, PYCACHE, DT_DIR, answer));
+    answer->reply.cursor.listed += !answer->reply.more;
     return 0;
 }
 
@@ -111,6 +117,7 @@ static int offer_file(struct view *view, const struct spot *spot, const char *na
     if (fd >= 0) {
         answer->fds.fds[answer->fds.count++] = fd;
         add_entry(answer, name, &sight);
+        bytecode_note_open(view, spot, name);
     }
     return 0;
 }

@@ -45,6 +45,8 @@ static int start(struct keeper *keeper, int *lock, struct problem *problem)
         fcntl(fd, F_SETFD, FD_CLOEXEC);
     *lock =
         TRY(place_explain(place, store_lock(place->folder, KEEPER_FILE, CLIENT_PATIENCE), "lock", problem));
+    /* The variable may be relative to the folder of the command that started this. */
+    setenv(HOME_VARIABLE, path_real(path_format("/proc/self/fd/%d/../..", place->folder).text).text, true);
     TRY(wake(keeper, problem));
     allow_many_descriptors();
     TRY(place_explain(place, clients_listen(keeper), "listen for clients of", problem));

@@ -1,4 +1,6 @@
 #include "base/scope.h"
+#include "host/bytecode/build.h"
+#include "host/bytecode/cache.h"
 #include "host/library/broker/protocol.h"
 #include "host/library/foreground.h"
 #include "host/library/messages.h"
@@ -7,6 +9,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 
 /* A signal reaches this process whatever it is doing, even while it builds a template. */
 static bool follow_caller(void)
@@ -29,8 +32,10 @@ static void allow_sudden_end(void)
     sigprocmask(SIG_UNBLOCK, &set, NULL);
 }
 
-int main(void)
+int main(int count, char **words)
 {
+    if (count == 4 && !strcmp(words[1], BYTECODE_SWITCH))
+        return bytecode_build_in_background(words[2], words[3]);
     static struct run_result result;
     CLEANUP(order_free) struct order order;
     if (order_read(&order, BROKER_ORDER, &result.problem) < 0) {

@@ -33,7 +33,7 @@ static void abuse(int fd)
 static void ask_for_file(const char *head, const char *tail)
 {
     static struct view_reply reply;
-    for (uint64_t operation = VIEW_LOOKUP; operation <= VIEW_LIST; operation++) {
+    for (uint32_t operation = VIEW_LOOKUP; operation <= VIEW_OPEN_FOLDER; operation++) {
         struct view_request request = {.operation = operation};
         int length = snprintf(request.path, sizeof request.path, "%s%s", head, tail);
         channel_send(CHANNEL_FILES, &request, offsetof(struct view_request, path) + (size_t)length + 1, NULL,
@@ -59,6 +59,7 @@ void ask_for_files(struct kernel *kernel)
     for (size_t i = 0; i < COUNT_OF(tails); i++)
         ask_for_file(shown, tails[i]);
     ask_for_file(shown_path, "");
+    ask_for_file(shown, "");
 }
 
 static void ask_for_connection(const char *name, size_t length, uint32_t port)

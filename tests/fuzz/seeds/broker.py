@@ -5,7 +5,7 @@ from struct import pack
 
 DATA, FOLDER, FILE, LEFT, TRACE, NOTE, OUTCOME, DONE = 3, 4, 5, 7, 8, 9, 10, 11
 STDOUT, STDERR, TERMINAL, CHANGE, REQUEST = 1, 2, 3, 4, 7
-LOOKUP, OPEN, LIST, OPEN_MANY = 0, 1, 2, 3
+LOOKUP, OPEN, LIST, OPEN_MANY, OPEN_FOLDER = range(5)
 CONNECT, POLICY = 1, 2
 
 
@@ -49,6 +49,7 @@ RUNS = [
     [view(OPEN, path) for path in PATHS.split()],
     [view(OPEN_MANY, b"/v/file\0/w/file\0" + path) for path in PATHS.split()],
     [view(OPEN_MANY, b"\0".join([b"/v/a/file"] * 40))],
+    [view(OPEN_FOLDER, path) for path in (b"/", b"/v", b"/v/a", b"/v/up", b"/v/hidden", b"/w")],
     [view(LIST, b"/"), view(LIST, b"/v"), view(LIST, b"/w"), view(LOOKUP, b"/v/../outside")],
     [b"i" + bytes(16)],
     [network(LOOKUP, b"a.site.test"), network(LOOKUP, b"x.test"), network(POLICY)],

@@ -48,6 +48,7 @@ static int boot(struct machine *machine, const struct config *config, int snapsh
     ASSERT(session_open(kernel) == 0);
     kernel->started = monotonic_now();
     kernel->ledger.limit = kernel->config.limits.memory;
+    kernel->early_files = CHANNEL_MAX_FDS;
     return kernel_build(kernel);
 }
 
