@@ -14,7 +14,7 @@ from typing import Any, Callable, Optional
 from glovebox import functions
 from glovebox.cells_context import CALL, ENDED, ERROR, RESULT, STDERR, STDOUT, Connection, Request
 from glovebox.driver import Call, Steps
-from glovebox.errors import DataException, SandboxWarning
+from glovebox.errors import SandboxWarning
 from glovebox.library import call, in_keywords
 from glovebox.results import CellTimeoutException, Execution, ExecutionError, OutputMessage, Result
 
@@ -29,11 +29,8 @@ _decoder = json.JSONDecoder(parse_float=_finite_or_none)
 
 
 def _parse(message: bytes) -> Any:
-    """The library has checked its shape, but with a parser that accepts more than JSON, such as 01."""
-    try:
-        return _decoder.raw_decode(message.decode(errors="replace"))[0]
-    except ValueError as error:
-        raise DataException(f"the cell wrote a malformed message, and was interrupted: {error}") from None
+    """The library has checked that it is JSON, and its shape."""
+    return _decoder.raw_decode(message.decode())[0]
 
 
 class Stream:

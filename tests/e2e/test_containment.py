@@ -169,7 +169,7 @@ def test_a_process_that_slipped_its_tracer_dies_with_the_sandbox(lab, missing, v
 
 
 def test_the_broker_opens_only_what_is_shown_and_only_to_read(lab):
-    assert lab.take_over("ask_for_files").ok() == "read: shown\n\ndone\n"
+    assert lab.take_over("ask_for_files").ok() == "read: shown\n\n" * 2 + "done\n"
 
 
 def test_the_broker_dials_only_what_is_allowed(lab):

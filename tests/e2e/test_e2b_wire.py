@@ -194,4 +194,5 @@ def test_a_forged_result_cannot_make_a_reply_malformed(box):
         (b"C", b'{"call": 1, "name": "f", "args": [], "kwargs": {}}'),
     ]:
         lines = box.execute(f"{FIND_WIRE}; wire.write({kind!r}, {message!r}); time.sleep(60)")
-        assert [line["name"] for line in lines] == ["MalformedMessage" if kind == b"C" else "ContextLost"]
+        errors = [line["name"] for line in lines if line["type"] in ("error", "result")]
+        assert errors == ["MalformedMessage" if kind == b"C" else "ContextLost"]

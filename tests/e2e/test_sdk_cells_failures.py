@@ -12,7 +12,6 @@ from datetime import timedelta
 import pytest
 from glovebox import (
     CellTimeoutException,
-    DataException,
     Sandbox,
     SandboxNotFoundException,
     SandboxWarning,
@@ -124,10 +123,9 @@ def test_a_forged_ending_affects_only_its_own_cell(run):
         (b"X", b'{"name": "\\uZZZZ", "value": "", "traceback": ""}'),
     ],
 )
-def test_a_forgery_that_is_nearly_json_is_a_typed_error(run, kind, message):
-    with pytest.raises(DataException, match="malformed"):
-        run(WIRE + f"wire.write({kind!r}, {message!r}); time.sleep(60)")
-    assert run("kept").text == "7"
+def test_a_forgery_that_is_nearly_json_ends_its_context(run, kind, message):
+    cell = run(WIRE + f"wire.write({kind!r}, {message!r}); time.sleep(60)")
+    assert_lost(run, cell, "died", "malformed")
 
 
 def test_there_is_no_input(run):

@@ -185,7 +185,7 @@ TEST(losing_a_host_file_or_the_broker_is_an_error)
     OK(unlink("lib/os.py"));
     ck_assert_int_eq(fs_open(AT(&tree, "/lib/os.py"), O_RDONLY, 0, &file), -ENOENT);
     OK(shutdown(tree.channels[0], SHUT_RDWR));
-    ck_assert_int_eq(test_tree_stat(&tree, "/lib/site", NULL), -EIO);
+    ck_assert_int_eq(test_tree_stat(&tree, "/lib/site/package", NULL), -EIO);
     test_tree_finish(&tree);
 }
 END_TEST
@@ -248,12 +248,12 @@ TEST(the_files_of_a_folder_come_in_batches_once_several_are_wanted)
     enum { COUNT = 90 };
     struct view *view = library_view();
     for (int i = 0; i < COUNT; i++)
-        host_file_with(numbered("lib/many", i), numbered("", i), 0644);
+        host_file_with(numbered("lib/many", i), numbered("lib/many", i), 0644);
     test_tree_start(&tree, view);
     fs_allow_early_files(tree.fs, COUNT);
     for (int i = 0; i < COUNT; i++) {
         const char *text = test_tree_text(&tree, numbered("/lib/many", i));
-        ck_assert_str_eq(text, numbered("", i));
+        ck_assert_str_eq(text, numbered("lib/many", i));
     }
     ck_assert_int_lt(tree.trips, COUNT / 3);
     test_tree_finish(&tree);
