@@ -14,7 +14,7 @@ import pandas
 for name in set(sys.modules) - before - sys.stdlib_module_names:
     module = sys.modules[name]
     if "." not in name and getattr(module, "__file__", None) and not name.startswith("_sysconfig"):
-        print(getattr(module, "__path__", [module.__file__])[0])
+        print(module.__file__.removesuffix("/__init__.py"))
 """
 
 

@@ -83,12 +83,11 @@ def wall_and_cpu(title: str, results: dict[str, Samples]) -> str:
         [f"{title}: wall / CPU ms (times native)", *(runner.title for runner in next(iter(results.values())))]
     ]
     for name, by_runner in results.items():
-        cells = [
-            f"{figure(median(each.wall for each in samples) * 1e3)} / {figure(median(each.cpu for each in samples) * 1e3)}"
-            + (f" ({figure(median(ratios(by_runner, runner)))})" if runner.name != "native" else "")
-            for runner, samples in by_runner.items()
-        ]
-        rows.append([name, *cells])
+        rows.append([name])
+        for runner, samples in by_runner.items():
+            wall, cpu = median(each.wall for each in samples), median(each.cpu for each in samples)
+            ratio = "" if runner.name == "native" else f" ({figure(median(ratios(by_runner, runner)))})"
+            rows[-1].append(f"{figure(wall * 1e3)} / {figure(cpu * 1e3)}{ratio}")
     return table(rows)
 
 

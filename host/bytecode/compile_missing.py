@@ -1,4 +1,4 @@
-"""Runs in a sandbox: writes a whole __pycache__ for each folder of modules whose own is missing or out of date.
+"""Runs in a sandbox: writes a whole __pycache__ for each folder whose own is missing or out of date.
 
 The arguments are the last cache, and the folders to search. Nothing that is found there is run."""
 
