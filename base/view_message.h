@@ -18,6 +18,9 @@ enum view_operation {
     /* As VIEW_LIST, but only for regular files, each with a descriptor. -EPERM where a file is opened only
      * once the guest asks for it. */
     VIEW_OPEN_FOLDER,
+
+    /* Of the root: an entry, with its path for a target, for each folder that the command is sure to list. */
+    VIEW_FORESEE,
 };
 
 /* Zeroed, it is the start of a folder. */

@@ -71,6 +71,9 @@ void platform_poll(struct platform *platform, bool idle);
 /* True when the host kernel confirms that no guest thread can run until the sentry resumes one. */
 bool platform_quiet(struct platform *platform);
 
+/* Whether the sentry has a core to itself, and has heard from no guest for a moment. */
+bool platform_at_leisure(const struct platform *platform);
+
 /* Time that the sentry has spent waiting on a core, which no guest is charged for. */
 nanoseconds platform_spin_time(const struct platform *platform);
 

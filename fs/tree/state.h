@@ -36,6 +36,7 @@ struct fs {
     struct list early_host_files; /* opened before the guest asked, the oldest first */
     size_t early_host_file_count, early_host_file_limit;
     struct list used_host_files; /* those that a guest has open or mapped */
+    size_t foreseen;             /* folders listed so far; SIZE_MAX after the last */
     uint64_t host_changes;
 };
 

@@ -40,6 +40,10 @@ int view_add_symlink(struct view *view, const char *guest_path, const char *targ
 int view_add_file(struct view *view, const char *guest_path, const void *data, size_t size, mode_t mode,
                   unsigned flags);
 
+/* Says that the command will list this folder, so that the sentry can fetch it while it has nothing else to
+ * do. */
+int view_foresee(struct view *view, const char *guest_path);
+
 /* Takes over a folder of compiled modules. Each of its subfolders stands in for the __pycache__ of one
  * exposed folder, and is named by the 64-bit FNV-1a of that folder's guest path, in 16 hex digits. */
 void view_add_bytecode(struct view *view, int folder);

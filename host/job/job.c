@@ -163,6 +163,18 @@ static int list_exposed(struct job *job, const struct strings *shown)
     return 0;
 }
 
+/* Python lists these as it starts. */
+static int foresee_start(struct view *view, const struct python *python)
+{
+    CLEANUP(strings_free) struct strings folders = {0};
+    TRY(python_module_folders(python, &folders));
+    TRY(strings_add(&folders, "%s/%s/encodings", python->base.text, python->library));
+    /* The standard library comes first. */
+    for (size_t i = folders.count; i--;)
+        TRY(view_foresee(view, folders.items[i]));
+    return 0;
+}
+
 static int build_view(struct job *job, const struct request *request, const struct python *python,
                       struct problem *problem)
 {
@@ -174,6 +186,9 @@ static int build_view(struct job *job, const struct request *request, const stru
     result = python ? python_expose(python, job->view, &shown) : 0;
     if (result < 0)
         return PROBLEM(problem, "cannot show %s to the sandbox: %s", python->program.text, strerror(-result));
+    if (python && request->source != SOURCE_PROGRAM && !request->template_name &&
+        foresee_start(job->view, python) < 0)
+        return OUT_OF_MEMORY(problem);
     if (python) {
         job->python = python->program;
         TRY(bytecode_show(python, job->view, problem));

@@ -35,6 +35,11 @@ unsigned platform_host_cpus(const struct platform *platform)
     return platform->spinner.host_cpus ? platform->spinner.host_cpus : platform->options.host.online_cpus;
 }
 
+bool platform_at_leisure(const struct platform *platform)
+{
+    return platform->spinner.on && monotonic_now() - platform->spinner.last_call > CLOSE_CALLS;
+}
+
 nanoseconds platform_spin_time(const struct platform *platform)
 {
     return platform->spinner.spent;

@@ -9,35 +9,53 @@
 #define SMALLEST_PIECE (128 * KIB)
 #define LARGEST_PIECE (2 * MIB)
 
-enum { STREAK_TO_START = 2, PROBES = 3, PROBE_BYTES = 256 };
+enum { PROBES = 4, PROBE_BYTES = 512, EMPTY_PROBES_ALLOWED = 1 };
+
+static bool may_fill(const struct memory *memory, uint64_t size)
+{
+    const struct ledger *ledger = &memory->kernel->ledger;
+    return size >= SMALLEST_PIECE && size <= LARGEST_PIECE &&
+           ledger_room(ledger) > MAX(ledger->limit / 2, 16 * LARGEST_PIECE);
+}
 
 /* Pages that were put in place are resident whether or not the guest has used them, so their contents decide.
  */
-static bool was_filled(struct memory *memory, const struct growth *growth)
+static bool was_filled(struct memory *memory, struct piece piece)
 {
     static const char zeros[PROBE_BYTES];
-    size_t size = growth->end - growth->start;
     bool anonymous;
-    if (!size || memory_accessible(memory, growth->start, size, PROT_WRITE, &anonymous) < size || !anonymous)
+    if (memory_accessible(memory, piece.start, piece.size, PROT_WRITE, &anonymous) < piece.size || !anonymous)
         return false;
-    for (size_t i = 1; i <= PROBES; i++) {
+    unsigned empty = 0;
+    for (size_t i = 0; i < PROBES && empty <= EMPTY_PROBES_ALLOWED; i++) {
         char bytes[PROBE_BYTES];
-        guest_addr place = PAGE_DOWN(growth->start + size * i / (PROBES + 1));
-        if (space_read(memory->space, bytes, place, sizeof bytes) != sizeof bytes ||
-            !memcmp(bytes, zeros, sizeof bytes))
-            return false;
+        guest_addr place = PAGE_DOWN(piece.start + piece.size * (2 * i + 1) / PROBES / 2);
+        empty += space_read(memory->space, bytes, place, sizeof bytes) != sizeof bytes ||
+                 !memcmp(bytes, zeros, sizeof bytes);
     }
-    return true;
+    return empty <= EMPTY_PROBES_ALLOWED;
 }
 
-void growth_note(struct memory *memory, struct growth *growth, guest_addr start, guest_addr end)
+void growth_note_mapping(struct memory *memory, guest_addr start, guest_addr end)
 {
-    const struct ledger *ledger = &memory->kernel->ledger;
-    if (end - start < SMALLEST_PIECE || end - start > LARGEST_PIECE)
+    struct growth *growth = &memory->growth;
+    struct piece piece = {start, end - start}, *last = growth->pieces;
+    if (!may_fill(memory, piece.size))
         return;
-    bool reused = start < growth->end && end > growth->start;
-    unsigned streak = !reused && was_filled(memory, growth) ? MIN(growth->streak + 1, STREAK_TO_START) : 0;
-    *growth = (struct growth){start, end, streak};
-    if (streak == STREAK_TO_START && ledger_room(ledger) > MAX(ledger->limit / 2, 16 * LARGEST_PIECE))
+    while (last < growth->pieces + COUNT_OF(growth->pieces) && last->size != piece.size)
+        last++;
+    if (last == growth->pieces + COUNT_OF(growth->pieces))
+        last = &growth->pieces[growth->next++ % COUNT_OF(growth->pieces)];
+    else if (last->start != start && was_filled(memory, *last))
+        space_populate(memory->space, start, piece.size);
+    *last = piece;
+}
+
+void growth_note_heap(struct memory *memory, guest_addr start, guest_addr end)
+{
+    /* The end of what lies below is often the very room that was too small. */
+    uint64_t size = MIN(start - PAGE_UP(memory->layout.heap_start), 4 * (end - start));
+    if (may_fill(memory, end - start) && size >= SMALLEST_PIECE &&
+        was_filled(memory, (struct piece){start - size, size}))
         space_populate(memory->space, start, end - start);
 }

@@ -7,10 +7,15 @@
 
 struct memory;
 
+/* The last mapping of each of a few sizes. */
 struct growth {
-    guest_addr start, end; /* the last piece */
-    unsigned streak;       /* of pieces that were filled */
+    struct piece {
+        guest_addr start;
+        uint64_t size;
+    } pieces[8];
+    unsigned next;
 };
 
-/* For a range of private anonymous memory that has just been mapped. */
-void growth_note(struct memory *memory, struct growth *growth, guest_addr start, guest_addr end);
+/* Each is for a range of private anonymous memory that has just been mapped. */
+void growth_note_mapping(struct memory *memory, guest_addr start, guest_addr end);
+void growth_note_heap(struct memory *memory, guest_addr start, guest_addr end);

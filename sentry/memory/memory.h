@@ -28,7 +28,7 @@ struct memory {
 
     struct map map;
     struct spare spare;
-    struct growth heap_growth, mmap_growth;
+    struct growth growth;
     guest_addr heap_end; /* the break, which need not be aligned */
     bool locks_future;   /* MCL_FUTURE */
 };

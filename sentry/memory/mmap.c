@@ -106,7 +106,7 @@ long memory_map(struct memory *memory, const struct map_request *request)
     }
     TRY(place_now(memory, &extent));
     if (is_plain(request))
-        growth_note(memory, &memory->mmap_growth, extent.start, extent.end);
+        growth_note_mapping(memory, extent.start, extent.end);
     return (long)start;
 }
 
@@ -121,7 +121,7 @@ static int grow_heap(struct memory *memory, guest_addr start, guest_addr end, co
         return -ENOMEM;
     TRY(check_limits(memory, &extent, limits));
     TRY(place_now(memory, &extent));
-    growth_note(memory, &memory->heap_growth, start, end);
+    growth_note_heap(memory, start, end);
     return 0;
 }
 

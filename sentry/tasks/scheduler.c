@@ -128,6 +128,9 @@ void kernel_run(struct kernel *kernel)
 {
     while (!kernel->stopping) {
         quotes_refresh(kernel);
+        if (fs_has_foresight(kernel->fs) && list_empty(&kernel->runnable) &&
+            platform_at_leisure(kernel->platform))
+            fs_use_foresight(kernel->fs);
         platform_poll(kernel->platform, list_empty(&kernel->runnable));
         budget_note_woken(kernel);
         kernel_run_round(kernel);

@@ -87,6 +87,7 @@ void view_destroy(struct view *view)
     }
     clear(&view->root);
     scope_close(&view->bytecode);
+    strings_free(&view->foreseen);
     free(view);
 }
 
@@ -166,6 +167,11 @@ int view_expose(struct view *view, const char *host_path, const char *guest_path
 {
     int result = expose(view, host_path, guest_path, flags);
     return flags & VIEW_OPTIONAL && result != -ENOMEM && result != -EMFILE ? 0 : result;
+}
+
+int view_foresee(struct view *view, const char *guest_path)
+{
+    return strlen(guest_path) < PATH_MAX ? strings_add(&view->foreseen, "%s", guest_path) : -EINVAL;
 }
 
 int view_hide(struct view *view, const char *guest_path)

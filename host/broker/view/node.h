@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/broker/view.h"
+#include "host/text/strings.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -43,6 +44,7 @@ struct view {
     int log;                 /* see record.h */
     size_t log_room;         /* 0 if there is no log */
 
+    struct strings foreseen;
     int bytecode; /* see bytecode.h; or -1 */
     size_t uncompiled;
     int asker_core; /* as the last request gave it */

@@ -172,6 +172,16 @@ static int serve_folder(struct view *view, const struct view_request *request, s
     return list_host(view, spot, offer_file, LISTING_BYTES / 8, answer);
 }
 
+static int serve_foreseen(const struct view *view, struct answer *answer)
+{
+    struct sight sight = {.stat.st_mode = S_IFLNK};
+    for (size_t i = 0; i < view->foreseen.count; i++) {
+        stpcpy(sight.target, view->foreseen.items[i]);
+        add_entry(answer, "", &sight);
+    }
+    return 0;
+}
+
 /* Also turns "/" into the empty path. */
 static int check_path(char *path, long path_size)
 {
@@ -208,6 +218,8 @@ static int serve(struct view *view, struct view_request *request, long size, str
     TRY(check_path(request->path, path_size));
     if (request->operation == VIEW_OPEN_FOLDER)
         return serve_folder(view, request, answer);
+    if (request->operation == VIEW_FORESEE)
+        return serve_foreseen(view, answer);
     view_note(view, request->operation == VIEW_LIST, request->path);
     switch (request->operation) {
     case VIEW_LOOKUP:

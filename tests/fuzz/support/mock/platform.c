@@ -49,6 +49,11 @@ bool platform_quiet(struct platform *platform)
     return true;
 }
 
+bool platform_at_leisure(const struct platform *platform)
+{
+    return false;
+}
+
 nanoseconds platform_spin_time(const struct platform *platform)
 {
     return 0;
