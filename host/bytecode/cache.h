@@ -1,5 +1,5 @@
 /* The bytecode cache: for each interpreter, the compiled form of the modules that were installed without one.
- * docs/templates.md describes it. */
+ * docs/bytecode.md describes it. */
 #pragma once
 
 #include "host/python/python.h"

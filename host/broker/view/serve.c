@@ -243,7 +243,7 @@ int view_serve(struct view *view, int channel)
 
     view->asker_core = size > (long)offsetof(struct view_request, path) ? request.core : 0;
     size_t header_size = offsetof(struct view_reply, entries);
-    UNZEROED struct answer answer;
+    struct answer answer;
     memset(&answer.reply, 0, header_size);
     answer.used = answer.fds.count = 0;
     answer.reply.error = serve(view, &request, size, &answer);
