@@ -12,7 +12,6 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#define LOCK_FILE ".lock"
 #define OLD_CACHE "/old-bytecode"
 #define BUILD_PATIENCE (3600 * SECOND)
 
@@ -110,7 +109,7 @@ static int build(const char *python, bool asked_for, struct problem *problem)
     TRY(python_find(&builder.python, python, problem));
     builder.name = bytecode_name(&builder.python);
     AUTO_FD section = builder.section = TRY(store_open(NULL, BYTECODE_FOLDER, &builder.path, problem));
-    AUTO_LOCK lock = store_lock(section, LOCK_FILE, asked_for ? BUILD_PATIENCE : 0);
+    AUTO_LOCK lock = store_lock(section, BYTECODE_LOCK_FILE, asked_for ? BUILD_PATIENCE : 50 * MILLISECOND);
     if (lock < 0)
         return cannot_store(&builder, lock);
     store_sweep(section);

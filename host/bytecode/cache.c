@@ -100,6 +100,14 @@ int bytecode_show(const struct python *python, struct view *view, struct problem
     return 0;
 }
 
+/* A build's own sandbox reads more sources than any, and must not start another. */
+static bool build_is_running(const char *home)
+{
+    AUTO_FD section = open_folder(AT_FDCWD, path_format("%s/" BYTECODE_FOLDER, home).text, 0);
+    AUTO_LOCK lock = section < 0 ? section : store_lock(section, BYTECODE_LOCK_FILE, 0);
+    return lock == -ETIMEDOUT;
+}
+
 void bytecode_catch_up(const char *python, const struct view *view)
 {
     struct python found;
@@ -110,6 +118,6 @@ void bytecode_catch_up(const char *python, const struct view *view)
         return;
     AUTO_FD cache = open_cache(&found);
     const char *arguments[] = {BROKER_NAME, BYTECODE_SWITCH, python, home.text, NULL};
-    if (cache < 0 || !bytecode_is_current(cache, &found))
+    if ((cache < 0 || !bytecode_is_current(cache, &found)) && !build_is_running(home.text))
         orphan_start(own_program(BROKER_NAME).text, arguments, NULL, 0);
 }

@@ -8,6 +8,9 @@
 #define BYTECODE_PYTHON_FILE "python"
 #define BYTECODE_STAMP_FILE "stamp"
 
+/* Beside the caches; a build holds it. */
+#define BYTECODE_LOCK_FILE ".lock"
+
 /* With this, an interpreter's path and the store's, glovebox-broker builds a cache. */
 #define BYTECODE_SWITCH "--bytecode"
 

@@ -17,7 +17,7 @@ static bool is_plain(const struct map_request *request)
 
 static long choose_start(struct memory *memory, const struct map_request *request, uint64_t size)
 {
-    guest_addr start = is_plain(request) ? spare_offer(memory, size) : 0;
+    guest_addr start = is_plain(request) && !memory->locks_future ? spare_offer(memory, size) : 0;
     if (start)
         return (long)start;
     start = request->address;
