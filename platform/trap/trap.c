@@ -271,13 +271,16 @@ static void poll_contexts(struct platform *platform, bool idle)
         mappers_catch_up(platform);
         return;
     }
+    nanoseconds before = platform->spinner.last_call;
     if (idle && !spinner_spin(platform, take_posts)) {
         look(platform, NEVER);
         return;
     }
     if (!idle && platform->spinner.on)
         take_posts(platform);
-    if (monotonic_now() - platform->last_look > LOOK_INTERVAL)
+    /* With a call to serve, the look can wait a little longer. */
+    bool posted_just_now = platform->spinner.last_call > before;
+    if (monotonic_now() - platform->last_look > (posted_just_now ? 4 : 1) * LOOK_INTERVAL)
         look(platform, 0);
 }
 
