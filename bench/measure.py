@@ -100,9 +100,9 @@ def sample(runner: Runner, job: Job, environment: dict[str, str], copies: int = 
             samples.append(
                 Sample(wall, cpu, stdout, new_files(job, home / runner.results) if runner.results else None)
             )
-        if any(other != samples[0] for other in samples):
-            raise BenchmarkError(f"the copies of {what} gave different results")
-        return samples[0]
+    if any(other != samples[0] for other in samples):
+        raise BenchmarkError(f"the copies of {what} gave different results")
+    return samples[0]
 
 
 @contextlib.contextmanager
