@@ -122,12 +122,16 @@ TEST(ignoring_discards_but_a_blocked_signal_is_still_queued)
 TEST(a_full_queue_refuses_sigqueue_but_not_kill)
 {
     block(SIGRTMIN);
-    OK(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0}));
+    struct rlimit usual;
+    OK(getrlimit(RLIMIT_SIGPENDING, &usual));
+    OK(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, usual.rlim_max}));
     FAILS(sigqueue(getpid(), SIGRTMIN, (union sigval){0}), EAGAIN);
     OK(kill(getpid(), SIGRTMIN));
     ck_assert_int_eq(take(SIGRTMIN).si_pid, 0);
     timer_t timer;
     FAILS(timer_create(CLOCK_MONOTONIC, NULL, &timer), EAGAIN);
+    /* Check picks its clock by making a timer. Without one it would time this case across two clocks. */
+    OK(setrlimit(RLIMIT_SIGPENDING, &usual));
 }
 
 TEST(only_its_own_signals_may_pose_as_the_kernels)
