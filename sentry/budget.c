@@ -1,5 +1,6 @@
 #include "sentry/budget.h"
 
+#include "sentry/crowd.h"
 #include "sentry/footprint.h"
 #include "sentry/jobs/job.h"
 #include "sentry/jobs/pressure.h"
@@ -10,9 +11,6 @@
 #define CROWD_TURN (5 * MILLISECOND)
 #define MAX_INTERVAL (100 * MILLISECOND)
 
-/* The host may give each busy thread on the sentry's core this long before the sentry's next turn. */
-#define HOST_TURN (6 * MILLISECOND)
-
 /* How far CPU use may run ahead of --cpus, or save up, for each core. The host may count in steps of 10 ms.
  */
 #define CPU_BURST (30 * MILLISECOND)
@@ -22,6 +20,7 @@ struct budget {
     struct timer wall_timer, sample_timer;
     bool throttled;
     bool fell_quiet; /* in this turn of the loop */
+    bool saw_crowd;  /* at the last sample */
 
     nanoseconds sampled_at, guest_cpu, cpu_credit;
     nanoseconds census_cost; /* in CPU time */
@@ -143,21 +142,16 @@ static bool census_would_be_late(const struct budget *budget)
            (reach > cpu_left(budget) / cores || (growing && reach > footprint_time_to_fill(kernel)));
 }
 
-/* How long a crowd of busy guests can keep the sentry from a core, or 0 if there is none. */
-static nanoseconds crowd_delay(const struct kernel *kernel)
-{
-    unsigned rivals = platform_awake_count(kernel->platform) / platform_host_cpus(kernel->platform);
-    return rivals > 4 ? rivals * HOST_TURN : 0;
-}
-
 /* A crowd would make a limit late, so for the last stretch it takes turns. */
 static bool crowd_nears_a_limit(const struct budget *budget, nanoseconds cpu_interval)
 {
     const struct kernel *kernel = budget->kernel;
     nanoseconds delay = crowd_delay(kernel);
-    bool growing = budget->last_faults * PAGE_BYTES > kernel->ledger.limit / 256;
-    return delay &&
-           (cpu_interval < delay || (growing && footprint_time_to_fill(kernel) < 2 * USUAL_INTERVAL));
+    /* A crowd that has just formed has yet to show what it does. */
+    bool growing = !budget->saw_crowd || budget->last_faults * PAGE_BYTES > kernel->ledger.limit / 256;
+    /* Both the delay and the time to fill are worst cases, so half of the first is margin enough. */
+    nanoseconds stretch = MAX(delay / 2, 2 * USUAL_INTERVAL);
+    return delay && (cpu_interval < delay || (growing && footprint_time_to_fill(kernel) < stretch));
 }
 
 void budget_sample(struct kernel *kernel)
@@ -180,6 +174,7 @@ void budget_sample(struct kernel *kernel)
     if (is_lasting(kernel))
         cpu_interval = check_jobs(kernel, within);
     bool thinned = !kernel->stopping && !budget->throttled && crowd_nears_a_limit(budget, cpu_interval);
+    budget->saw_crowd = crowd_delay(kernel);
     if (kernel->stopping || thinned)
         platform_hold_awake(kernel->platform);
     else
@@ -197,7 +192,7 @@ void budget_sample(struct kernel *kernel)
     nanoseconds spent = held ? 0 : monotonic_now() - now;
     interval = MIN(interval, MIN(cpu_interval, footprint_time_to_fill(kernel)) - spent);
     /* A crowd is looked at before the last stretch begins. */
-    if (crowd_delay(kernel))
+    if (budget->saw_crowd)
         interval = MIN(interval, MAX(cpu_interval - crowd_delay(kernel), CROWD_TURN));
     budget->tasks_seen = kernel->tasks.count;
     budget->fell_quiet = quiet && list_empty(&kernel->runnable) && !budget->throttled;
@@ -221,6 +216,12 @@ void budget_note_running(struct kernel *kernel)
 {
     struct budget *budget = kernel->budget;
     nanoseconds due = timer_deadline(&budget->sample_timer);
+    /* A crowd is looked at as it forms, while the sentry still has a core. */
+    if (!budget->saw_crowd && is_crowd(kernel, platform_running_count(kernel->platform))) {
+        nanoseconds rest = MAX(4 * budget->census_cost, MIN_INTERVAL);
+        timer_start(&kernel->loop, &budget->sample_timer, MIN(due, budget->sampled_at + rest));
+        return;
+    }
     if (due != NEVER && kernel->tasks.count <= budget->tasks_seen)
         return;
     budget->tasks_seen = kernel->tasks.count;

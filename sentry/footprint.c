@@ -1,5 +1,6 @@
 #include "sentry/footprint.h"
 
+#include "sentry/crowd.h"
 #include "sentry/memory/memory.h"
 
 #include <malloc.h>
@@ -101,7 +102,8 @@ static uint64_t sweep(struct footprint *footprint, struct kernel *kernel, uint64
 {
     /* The last sweep's cost may be stale, so also guess a nanosecond for every 50 resident bytes. */
     nanoseconds cost = MAX(footprint->sweep_cost, (nanoseconds)(resident / 50));
-    if (cost > footprint_time_to_fill(kernel) || platform_has_dying(kernel->platform))
+    /* In a crowd, the sentry may lose its core midway. */
+    if (cost + crowd_delay(kernel) > footprint_time_to_fill(kernel) || platform_has_dying(kernel->platform))
         platform_hold_awake(kernel->platform);
     /* A dying process would take its share of each page out of the sum. */
     platform_reap_dying(kernel->platform);
