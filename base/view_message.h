@@ -19,7 +19,8 @@ enum view_operation {
      * once the guest asks for it. */
     VIEW_OPEN_FOLDER,
 
-    /* Of the root: an entry, with its path for a target, for each folder that the command is sure to list. */
+    /* Of the root: an entry, with its path for a target, for each folder that the command is sure to list.
+     * -EPERM if nothing is to be fetched until the guest asks for it. */
     VIEW_FORESEE,
 };
 
@@ -39,7 +40,8 @@ struct view_request {
 
 enum view_entry_flags {
     VIEW_ENTRY_WRITABLE = 1,
-    VIEW_ENTRY_MADE_UP = 2, /* a folder with nothing of the host's in it, so it is cheap to list */
+    VIEW_ENTRY_MADE_UP = 2,   /* a folder with nothing of the host's in it, so it is cheap to list */
+    VIEW_ENTRY_INSTALLED = 4, /* it is the system's or the interpreter's, and in no mount */
 };
 
 /* Followed by the name and by a link's target, each with a NUL, and then by padding. */

@@ -52,6 +52,7 @@ void fs_mark_built(struct fs *fs)
 void fs_destroy(struct fs *fs)
 {
     terminals_destroy(fs);
+    foresight_clear(&fs->foresight);
     if (fs->root)
         folder_clear(fs->root);
     dentry_put(fs->root);

@@ -18,7 +18,7 @@ void fs_mark_built(struct fs *fs);
 /* How many descriptors it may hold for host files that the guest has not asked for yet. At first, none. */
 void fs_allow_early_files(struct fs *fs, size_t count);
 
-/* The second lists one more host folder that the guest is known to need, while the first is true. */
+/* The second fetches a little more of what the guest is likely to need, while the first is true. */
 bool fs_has_foresight(const struct fs *fs);
 void fs_use_foresight(struct fs *fs);
 

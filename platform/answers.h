@@ -33,6 +33,7 @@ struct loan {
     /* Only for a regular file. The thread may then also ask for these two, and close the descriptor. */
     const struct stat *status;
     int64_t position;
+    bool late; /* see context_resumes_apart */
 };
 
 struct loan_use {
@@ -43,3 +44,8 @@ struct loan_use {
 void *context_loan_room(struct context *context); /* NULL if the thread would not use a loan */
 void context_lend(struct context *context, const struct loan *loan);
 struct loan_use context_end_loan(struct context *context, size_t size);
+
+/* Whether the thread will run on another core than the sentry's. If so, it need not wait for a file's bytes:
+ * make an empty `late` loan, resume it, fill the room, and then give the loan as it really is. */
+bool context_resumes_apart(const struct context *context);
+void context_enlarge_loan(struct context *context, const struct loan *loan);

@@ -22,20 +22,18 @@
 /* For what guests wrote to a connection before they ended. It is less than the broker's grace. */
 #define SEND_GRACE SECOND
 
-enum { MAX_EARLY_FILES = 256 };
+enum { MAX_EARLY_FILES = 1024 };
 
 /* Once guest processes share the table of descriptors, the host takes milliseconds each time it grows it. */
-static void reserve_descriptors(void)
+static void reserve_descriptors(uint64_t limit)
 {
-    enum { USUAL_LIMIT = 1024 };
-    int last = fcntl(CHANNEL_CONTROL, F_DUPFD_CLOEXEC, USUAL_LIMIT - 1);
+    int last = fcntl(CHANNEL_CONTROL, F_DUPFD_CLOEXEC, (int)MIN(limit, 2 * MAX_EARLY_FILES) - 1);
     if (last >= 0)
         close(last);
 }
 
 static void reset_process(void)
 {
-    reserve_descriptors();
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -57,6 +55,7 @@ static int build_walls(struct kernel *kernel, const struct host_facts *host, gue
     if (kernel->config.mode == SENTRY_VERIFY)
         return jail_seal(limits, &kernel->outcome.layers, problem);
 
+    reserve_descriptors(host->descriptor_limit);
     static struct prefetch prefetches[SYSCALL_LIMIT][PREFETCHES_PER_CALL];
     syscall_list_prefetches(prefetches);
     struct platform_options options = {
@@ -119,7 +118,7 @@ int main(void)
     int snapshot = session_snapshot(&kernel);
     guest_addr address_limit = snapshot < 0 ? 0 : snapshot_prepare(snapshot);
     kernel.started = monotonic_now();
-    kernel.early_files = MIN(host.descriptor_limit / 16, MAX_EARLY_FILES);
+    kernel.early_files = MIN(host.descriptor_limit / 8, MAX_EARLY_FILES);
     kernel.ledger.limit = kernel.config.limits.memory;
     kernel.outcome.platform = kernel.config.platform;
     run(&kernel, &host, address_limit);

@@ -45,17 +45,26 @@ static size_t worth_of_new_file(struct read_ahead *ahead, const struct loan *loa
     return LOAN_BYTES;
 }
 
-void read_ahead_offer(struct task *task)
+/* The descriptor that the task is likely to read next, or -1. */
+static int choose(struct task *task, bool *streaming)
 {
     struct read_ahead *ahead = &task->kernel->read_ahead;
-    bool streaming = ahead->read.streak >= STREAK_TO_LEND && ahead->read.tid == task->tid &&
-                     ahead->read.call == task->kernel->outcome.syscalls;
-    if (!streaming && (ahead->open.tid != task->tid || !ahead->open.offers))
-        return;
-    ahead->open.offers -= !streaming;
+    *streaming = ahead->read.streak >= STREAK_TO_LEND && ahead->read.tid == task->tid &&
+                 ahead->read.call == task->kernel->outcome.syscalls;
+    if (*streaming)
+        return ahead->read.fd;
+    if (ahead->open.tid != task->tid || !ahead->open.offers)
+        return -1;
+    ahead->open.offers--;
+    return ahead->open.fd;
+}
 
-    struct loan loan = {.fd = streaming ? ahead->read.fd : ahead->open.fd};
-    AUTO_FILE file = fd_get(task->files, loan.fd);
+/* True if it has resumed the task. */
+static bool lend_and_resume(struct task *task, int fd, bool streaming)
+{
+    struct read_ahead *ahead = &task->kernel->read_ahead;
+    struct loan loan = {.fd = fd};
+    AUTO_FILE file = fd_get(task->files, fd);
     void *room = file && file->ops->peek ? context_loan_room(task->context) : NULL;
     struct stat status;
     if (room && fs_file_is_plain(file) && !file_stat(file, &status)) {
@@ -63,17 +72,33 @@ void read_ahead_offer(struct task *task)
         loan.position = file->position;
     }
     if (!room || (!streaming && !loan.status))
-        return;
+        return false;
     size_t capacity = streaming ? (size_t)FIRST_LOAN << (ahead->read.streak - STREAK_TO_LEND)
                                 : worth_of_new_file(ahead, &loan);
-    loan.size = capacity ? file->ops->peek(file, room, capacity) : 0;
+    loan.late = capacity && !streaming && context_resumes_apart(task->context);
+    loan.size = capacity && !loan.late ? file->ops->peek(file, room, capacity) : 0;
     if (!loan.size && !loan.status)
-        return;
+        return false;
     context_lend(task->context, &loan);
+    context_resume(task->context);
+    if (loan.late) {
+        loan.late = false;
+        loan.size = file->ops->peek(file, room, capacity);
+        context_enlarge_loan(task->context, &loan);
+    }
     ahead->task = task;
-    ahead->file = file_get(file);
-    ahead->fd = loan.fd;
+    ahead->file = TAKE(file);
+    ahead->fd = fd;
     ahead->size = loan.size;
+    return true;
+}
+
+void read_ahead_resume(struct task *task)
+{
+    bool streaming;
+    int fd = choose(task, &streaming);
+    if (fd < 0 || !lend_and_resume(task, fd, streaming))
+        context_resume(task->context);
 }
 
 void read_ahead_end(struct read_ahead *ahead)

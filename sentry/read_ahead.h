@@ -30,7 +30,7 @@ struct read_ahead {
 long read_ahead_note(struct task *task, int fd, long result);
 long read_ahead_note_open(struct task *task, long result);
 
-/* Call just before the task resumes. */
-void read_ahead_offer(struct task *task);
+/* Resumes the task's thread, with a loan if one is due. */
+void read_ahead_resume(struct task *task);
 
 void read_ahead_end(struct read_ahead *ahead);

@@ -34,12 +34,28 @@ static void close_file(struct host_file *file)
         close(take_fd(&file->fd));
 }
 
+static void become_early(struct host_file *file, bool first_to_go)
+{
+    struct fs *fs = file->fs;
+    file->early = true;
+    (first_to_go ? list_prepend : list_append)(&fs->early_host_files, &file->idle_link);
+    if (++fs->early_host_file_count > fs->early_host_file_limit)
+        close_file(LIST_FIRST_OF(&fs->early_host_files, struct host_file, idle_link));
+}
+
+/* An installed file is often wanted again, by a link to it or by the next process. */
 static void become_idle(struct host_file *file)
 {
     struct fs *fs = file->fs;
     list_append(&fs->idle_host_files, &file->idle_link);
-    if (++fs->idle_host_file_count > MAX_IDLE_FILES)
-        close_file(LIST_FIRST_OF(&fs->idle_host_files, struct host_file, idle_link));
+    if (++fs->idle_host_file_count <= MAX_IDLE_FILES)
+        return;
+    struct host_file *oldest = LIST_FIRST_OF(&fs->idle_host_files, struct host_file, idle_link);
+    leave_idle(oldest);
+    if (oldest->inode->installed)
+        become_early(oldest, true);
+    else
+        close_file(oldest);
 }
 
 void host_file_destroy(struct host_file *file)
@@ -65,12 +81,8 @@ void host_file_adopt(struct host_file *file, int fd, const struct view_entry *en
 
 void host_file_adopt_early(struct host_file *file, int fd, const struct view_entry *entry)
 {
-    struct fs *fs = file->fs;
     take_over(file, fd, entry);
-    file->early = true;
-    list_append(&fs->early_host_files, &file->idle_link);
-    if (++fs->early_host_file_count > fs->early_host_file_limit)
-        close_file(LIST_FIRST_OF(&fs->early_host_files, struct host_file, idle_link));
+    become_early(file, false);
 }
 
 void host_file_add_user(struct host_file *file)

@@ -55,6 +55,7 @@ static struct inode *make_inode(struct fs *fs, const struct view_entry *entry, c
         return NULL;
     struct timespec modified = {entry->modified_seconds, entry->modified_nanoseconds};
     inode->accessed = inode->modified = inode->changed = inode->born = modified;
+    inode->installed = entry->flags & VIEW_ENTRY_INSTALLED;
     if (entry->flags & VIEW_ENTRY_WRITABLE) {
         inode->uid = GUEST_UID;
         inode->gid = GUEST_GID;
@@ -150,13 +151,13 @@ static struct host_file *unopened_file(struct dentry *dentry, const struct view_
                                                                                            : NULL;
 }
 
-void host_open_ahead(struct dentry *dentry)
+bool host_open_batch(struct dentry *dentry)
 {
     struct fs *fs = dentry->fs;
     struct folder *folder = folder_of(dentry);
-    if (!folder->origin || folder->opened_ahead || ++folder->opens < folder->trips ||
-        fs->early_host_file_limit < CHANNEL_MAX_FDS || ledger_room(fs->ledger) < MIB)
-        return;
+    if (!folder->origin || folder->opened_ahead || fs->early_host_file_limit < CHANNEL_MAX_FDS ||
+        ledger_room(fs->ledger) < MIB)
+        return false;
     struct host_answer answer = {0};
     struct channel_fds fds = {.count = 0};
     int error = host_ask_for_folder(fs, folder->origin, folder->ahead, &answer, &fds);
@@ -169,6 +170,14 @@ void host_open_ahead(struct dentry *dentry)
         if (file)
             host_file_adopt_early(file, take_fd(&fd), entry);
     }
+    return true;
+}
+
+void host_open_ahead(struct dentry *dentry)
+{
+    struct folder *folder = folder_of(dentry);
+    if (++folder->opens >= folder->trips)
+        host_open_batch(dentry);
 }
 
 int host_complete(struct dentry *dentry)

@@ -18,5 +18,8 @@ int host_fetch(struct dentry *dentry, const struct lookup *lookup);
  * batch of them, as the guest will probably want more. */
 void host_open_ahead(struct dentry *dentry);
 
+/* Opens the next batch of a host folder's files. False if it made no trip. */
+bool host_open_batch(struct dentry *dentry);
+
 /* Brings in all of a folder's names, if it is partial. */
 int host_complete(struct dentry *dentry);

@@ -205,6 +205,7 @@ static int look_up(struct dentry *dentry, const struct lookup *lookup, struct de
     }
     if (!child || !child->inode)
         return -ENOENT;
+    foresight_note_found(child);
     *found = dentry_get(child);
     return 0;
 }

@@ -19,6 +19,7 @@ struct folder {
     unsigned opens;             /* of its files, that each took a trip */
     bool opened_ahead;          /* all of them, or as many as the broker would */
     struct view_cursor ahead;
+    bool entered; /* see fs/host/foresight.h */
 };
 
 /* NULL when memory is short. */

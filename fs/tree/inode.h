@@ -55,6 +55,7 @@ struct inode {
     uint32_t magic;    /* the type that statfs gives; names change only under TMPFS_MAGIC */
     bool linkable;     /* made by O_TMPFILE, and may still be given a name */
     bool fixed;        /* an exposed host file or a generated one: its name and attributes stay as they are */
+    bool installed;    /* see VIEW_ENTRY_INSTALLED; only a hint, which a snapshot drops */
     bool stands_in;    /* for an open file outside the tree */
     bool altered;      /* by the guest, if it came from the host or was there from the start */
     bool over_host;    /* the host's though the guest may change it, or made beneath such a folder */

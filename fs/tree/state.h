@@ -1,6 +1,7 @@
 /* The state of the whole tree. Only fs sees it. */
 #pragma once
 
+#include "fs/host/foresight.h"
 #include "fs/paths.h"
 
 struct terminals;
@@ -33,10 +34,10 @@ struct fs {
     struct view_reply *reply;
     struct list idle_host_files; /* open but not mapped, the least recently used first */
     size_t idle_host_file_count;
-    struct list early_host_files; /* opened before the guest asked, the oldest first */
+    struct list early_host_files; /* open in case the guest asks, the next to be closed first */
     size_t early_host_file_count, early_host_file_limit;
     struct list used_host_files; /* those that a guest has open or mapped */
-    size_t foreseen;             /* folders listed so far; SIZE_MAX after the last */
+    struct foresight foresight;
     uint64_t host_changes;
 };
 

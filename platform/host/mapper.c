@@ -81,7 +81,6 @@ static void finish_posted(struct space *space)
 
 void mapper_order(struct space *space, struct order order)
 {
-    mapper_cancel_put_off(space);
     finish_posted(space);
     if (space->queued == COUNT_OF(space->orders->list)) {
         long result = mapper_run(space);
@@ -130,23 +129,4 @@ long mapper_run(struct space *space)
 {
     mapper_post(space);
     return mapper_wait(space);
-}
-
-void mapper_put_off(struct space *space, struct order order)
-{
-    space->platform->put_off.space = space;
-    space->platform->put_off.order = order;
-}
-
-void mapper_cancel_put_off(struct space *space)
-{
-    if (space->platform->put_off.space == space)
-        space->platform->put_off.space = NULL;
-}
-
-void mappers_catch_up(struct platform *platform)
-{
-    struct space *space = platform->put_off.space;
-    mapper_order(space, platform->put_off.order);
-    mapper_run(space);
 }

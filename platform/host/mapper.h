@@ -28,9 +28,3 @@ long mapper_wait(struct space *space);
 
 /* Both. */
 long mapper_run(struct space *space);
-
-/* An order that nothing depends on, to be run once the sentry is idle. Any other order for the space cancels
- * it. */
-void mapper_put_off(struct space *space, struct order order);
-void mapper_cancel_put_off(struct space *space);
-void mappers_catch_up(struct platform *platform);

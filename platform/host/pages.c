@@ -1,4 +1,6 @@
 /* Changing and reaching the memory of a space. */
+#include "platform/host/pages.h"
+
 #include "base/panic.h"
 #include "platform/host/mapper.h"
 #include "platform/trap/spinner.h"
@@ -15,16 +17,31 @@ enum { LARGE_COPY = 4096 };
 /* Fewer pages than this are filled before an idle core has woken. */
 enum { WORTH_A_WAKE = 512 * KIB };
 
+enum { SLICE_BYTES = 128 * KIB };
+
 /* The last line of defence for the stub. The sentry's map has already refused such a range. */
 static void check_range(const struct space *space, guest_addr start, size_t size)
 {
     ASSERT(start <= space->platform->region && size <= space->platform->region - start);
 }
 
+void pages_cancel_put_off(struct space *space)
+{
+    if (space->platform->put_off.space == space)
+        space->platform->put_off.space = NULL;
+}
+
+static void begin_change(struct space *space, guest_addr start, size_t size)
+{
+    check_range(space, start, size);
+    if (start < space->platform->put_off.end && start + size > space->platform->put_off.start)
+        pages_cancel_put_off(space);
+}
+
 void space_map(struct space *space, guest_addr start, size_t size, int protection, int flags, int fd,
                uint64_t offset)
 {
-    check_range(space, start, size);
+    begin_change(space, start, size);
     /* The sentry does its own accounting, so the host need reserve nothing. */
     flags |= MAP_FIXED | MAP_NORESERVE;
     mapper_order(space,
@@ -33,27 +50,27 @@ void space_map(struct space *space, guest_addr start, size_t size, int protectio
 
 void space_unmap(struct space *space, guest_addr start, size_t size)
 {
-    check_range(space, start, size);
+    begin_change(space, start, size);
     mapper_order(space, ORDER(SYS_munmap, start, size));
 }
 
 void space_protect(struct space *space, guest_addr start, size_t size, int protection)
 {
-    check_range(space, start, size);
+    begin_change(space, start, size);
     mapper_order(space, ORDER(SYS_mprotect, start, size, (uint64_t)protection));
 }
 
 void space_remap(struct space *space, guest_addr from, size_t size, guest_addr to, size_t new_size, int flags)
 {
-    check_range(space, from, size);
-    check_range(space, to, new_size);
+    begin_change(space, from, size);
+    begin_change(space, to, new_size);
     flags |= to == from ? 0 : MREMAP_MAYMOVE | MREMAP_FIXED;
     mapper_order(space, ORDER(SYS_mremap, from, size, new_size, (uint64_t)flags, to));
 }
 
 void space_advise(struct space *space, guest_addr start, size_t size, int advice)
 {
-    check_range(space, start, size);
+    begin_change(space, start, size);
     mapper_order(space, ORDER(SYS_madvise, start, size, (uint64_t)advice));
 }
 
@@ -67,16 +84,29 @@ void space_populate(struct space *space, guest_addr start, size_t size)
 {
     struct platform *platform = space->platform;
     check_range(space, start, size);
-    struct order order = ORDER(SYS_madvise, start, size, MADV_POPULATE_WRITE);
     if (platform->spinner.on) {
-        mapper_put_off(space, order);
+        platform->put_off.space = space;
+        platform->put_off.start = start;
+        platform->put_off.end = start + size;
         return;
     }
-    mapper_order(space, order);
+    mapper_order(space, ORDER(SYS_madvise, start, size, MADV_POPULATE_WRITE));
     if (size >= WORTH_A_WAKE && spinner_sees_idle_core(platform))
         mapper_post_elsewhere(space);
     else
         mapper_run(space);
+}
+
+void pages_populate_slice(struct platform *platform)
+{
+    struct space *space = platform->put_off.space;
+    guest_addr start = platform->put_off.start;
+    size_t left = platform->put_off.end - start, size = left < 2 * SLICE_BYTES ? left : SLICE_BYTES;
+    platform->put_off.start += size;
+    if (size == left)
+        platform->put_off.space = NULL;
+    mapper_order(space, ORDER(SYS_madvise, start, size, MADV_POPULATE_WRITE));
+    mapper_run(space);
 }
 
 /* A pid is safe to name until its process has been reaped. */

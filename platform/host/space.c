@@ -2,6 +2,7 @@
 #include "base/channel.h"
 #include "platform/host/lifetime.h"
 #include "platform/host/mapper.h"
+#include "platform/host/pages.h"
 #include "platform/host/pool.h"
 #include "platform/host/threads.h"
 #include "platform/host/usage.h"
@@ -70,6 +71,7 @@ int space_fork(struct space *parent, struct space **result)
     struct platform *platform = parent->platform;
     struct space *space;
     TRY(space_allocate(platform, &space));
+    pages_cancel_put_off(parent);
     space->trampoline_bytes = parent->trampoline_bytes;
 
     struct introduction introduction = {.cookie = ++platform->introductions};
@@ -123,7 +125,7 @@ static void space_kill(struct space *space)
 
 void space_destroy(struct space *space)
 {
-    mapper_cancel_put_off(space);
+    pages_cancel_put_off(space);
     if (!space->dead)
         space_kill(space);
     space->abandoned = true;

@@ -42,7 +42,7 @@ struct spinner {
     unsigned busy_checks; /* in a row */
     unsigned streak;      /* calls that came close together */
     nanoseconds gap;      /* the recent mean between calls */
-    nanoseconds last_call, last_load_check, retry_at, backoff, spent;
+    nanoseconds last_call, last_reply, last_load_check, retry_at, backoff, spent;
 };
 
 struct platform {
@@ -78,8 +78,8 @@ struct platform {
     uint64_t introductions;
     struct {
         struct space *space; /* or NULL */
-        struct order order;
-    } put_off;
+        guest_addr start, end;
+    } put_off; /* see platform/host/pages.h */
 };
 
 struct space {

@@ -47,6 +47,20 @@
     je .Ltrip
 .endm
 
+/* Jumps to `target` if the quote at %rbp has version %rax, flags %r10d and the %r13d bytes of the path at %r12. */
+.macro if_quoted target
+    cmp QUOTE_VERSION(%rbp), %rax
+    jne 9f
+    cmp QUOTE_FLAGS(%rbp), %r10d
+    jne 9f
+    mov %r12, %rsi
+    mov %r13d, %ecx
+    lea QUOTE_PATH(%rbp), %rdi
+    repe cmpsb
+    je \target
+9:
+.endm
+
 .Lanswers:
     cmpl $0, BOARD(BOARD_ANSWERS)
     je .Lsyscall
@@ -84,19 +98,26 @@
     cmpl $LOAN_OF_STREAM, BOX(BOX_LOAN_KIND)
     jne .Ltrip
 .Lread:
-    on_loan
+    mov BOARD(BOARD_SPINS), %ebp
+2:  mov BOX(BOX_LOAN_KIND), %ebx
+    cmp $LOAN_OF_FILE_SOON, %ebx
+    jne 3f
+    pause
+    sub $1, %ebp
+    ja 2b
+3:  on_loan
     guests_own %rsi, %rdx
     test %rdx, %rdx
     jz .Ltrip
     cmp %rcx, %rdx
     jbe 1f
-    cmpl $LOAN_OF_FILE_END, BOX(BOX_LOAN_KIND)
+    cmp $LOAN_OF_FILE_END, %ebx
     jne .Ltrip
     mov %rcx, %rdx
 1:  mov %rsi, %rdi
     mov %eax, %esi
     add BOX(BOX_SELF), %rsi
-    add $SLOT_WINDOWS, %rsi
+    add $SLOT_LOAN, %rsi
     mov %rdx, %rcx
     rep movsb
     movabs $(1 << LOAN_CALLS_BIT), %rcx
@@ -173,14 +194,13 @@
     add BOX(BOX_SELF), %rbp
     add $SLOT_QUOTES, %rbp
     mov BOARD(BOARD_TREE_VERSION), %rax
-    cmp QUOTE_VERSION(%rbp), %rax
-    jne .Ltrip
-    cmp QUOTE_FLAGS(%rbp), %r10d
-    jne .Ltrip
-    lea QUOTE_PATH(%rbp), %rdi
-    repe cmpsb
-    jne .Ltrip
-    mov %rdx, %rdi
+    mov %rsi, %r12
+    mov %ecx, %r13d
+    if_quoted 2f
+    add $QUOTE_TABLE, %rbp
+    if_quoted 2f
+    jmp .Ltrip
+2:  mov %rdx, %rdi
     lea QUOTE_STATUS(%rbp), %rsi
     movslq QUOTE_RESULT(%rbp), %rdx
     test %rdx, %rdx

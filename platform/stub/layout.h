@@ -36,10 +36,11 @@
 /* A slot. It starts with struct mailbox. */
 #define SLOT_VECTORS      0x1000
 #define SLOT_SIGNAL_STACK 0x4000
-#define SLOT_WINDOWS      0x10000 /* two, for prefetched input; between trips, a loan */
+#define SLOT_WINDOWS      0x10000 /* two, for prefetched input */
 #define SLOT_WRITES       0x20000 /* deferred writes: address, size, then the bytes padded to 16 */
-#define SLOT_QUOTES       0x3c000
-#define SLOT_BYTES        0x40000
+#define SLOT_QUOTES       0x3c000 /* two tables: for folders, which are asked about for longer, and for the rest */
+#define SLOT_LOAN         0x44000
+#define SLOT_BYTES        0x54000
 #define WINDOW_BYTES      0x8000
 
 /* struct mailbox. */
@@ -76,6 +77,7 @@
 #define LOAN_OF_STREAM    0
 #define LOAN_OF_FILE_PART 1
 #define LOAN_OF_FILE_END  2
+#define LOAN_OF_FILE_SOON 3 /* its bytes are on their way */
 #define STATUS_BYTES      144
 
 /* struct quote. */
@@ -87,6 +89,7 @@
 #define QUOTE_PATH_BYTES 352
 #define QUOTE_BYTES      512
 #define QUOTE_INDEX_BITS 5
+#define QUOTE_TABLE      (QUOTE_BYTES << QUOTE_INDEX_BITS)
 #define QUOTE_MIXER      0x61c88647
 
 /* A ucontext. */

@@ -78,16 +78,16 @@ struct mailbox {
     uint32_t sit_out, misses; /* the stub's own: futex waits not to linger at, now and after the next miss */
     _Alignas(64) struct {
         _Atomic uint64_t state;
-        uint32_t size;
+        _Atomic uint32_t size;
         int32_t fd;
-        uint32_t kind;
+        _Atomic uint32_t kind; /* written after the size, and read before it */
         int64_t position;
         struct stat status;
     } loan;
     _Alignas(1024) char answer[2048]; /* where the mapper's calls put their results */
 };
 
-/* See context_quote. A hash of the flags and the path chooses its place in the slot. */
+/* See context_quote. A hash of the flags and the path chooses its place in a table. */
 struct quote {
     uint64_t tree_version;
     int32_t flags, result;
@@ -143,7 +143,7 @@ SAME_PLACE(quote, result, QUOTE_RESULT);
 SAME_PLACE(quote, status, QUOTE_STATUS);
 SAME_PLACE(quote, path, QUOTE_PATH);
 _Static_assert(sizeof(struct quote) == QUOTE_BYTES && sizeof(struct stat) == STATUS_BYTES, "quote");
-_Static_assert(SLOT_QUOTES + (QUOTE_BYTES << QUOTE_INDEX_BITS) == SLOT_BYTES, "quotes");
+_Static_assert(SLOT_QUOTES + 2 * QUOTE_TABLE == SLOT_LOAN, "quotes");
 _Static_assert(sizeof(struct board) == BOARD_BYTES, "board");
 _Static_assert(sizeof(struct order_page) == PAGE_BYTES, "order page");
 _Static_assert(sizeof(struct mailbox) <= SLOT_VECTORS, "mailbox");

@@ -44,8 +44,8 @@ void context_quote(struct context *context, const char *path, int flags, const s
     uint32_t hash = (uint32_t)flags;
     for (size_t i = 0; i < size; i++)
         hash = (hash + (unsigned char)path[i]) * QUOTE_MIXER;
-    struct quote *quote =
-        (struct quote *)((char *)context->box + SLOT_QUOTES) + (hash >> (32 - QUOTE_INDEX_BITS));
+    size_t table = SLOT_QUOTES + (status && S_ISDIR(status->st_mode) ? 0 : QUOTE_TABLE);
+    struct quote *quote = (struct quote *)((char *)context->box + table) + (hash >> (32 - QUOTE_INDEX_BITS));
     quote->tree_version = context->space->platform->board->tree_version;
     quote->flags = flags;
     quote->result = status ? 0 : -ENOENT;
@@ -56,11 +56,23 @@ void context_quote(struct context *context, const char *path, int flags, const s
 
 void *context_loan_room(struct context *context)
 {
-    _Static_assert(LOAN_BYTES <= SLOT_WRITES - SLOT_WINDOWS, "a loan lies in the windows");
-    if (!takes_answers(context))
-        return NULL;
-    memset(context->trap.windows, 0, sizeof context->trap.windows);
-    return (char *)context->box + SLOT_WINDOWS;
+    _Static_assert(LOAN_BYTES == SLOT_BYTES - SLOT_LOAN, "a loan lies at the end of the slot");
+    return takes_answers(context) ? (char *)context->box + SLOT_LOAN : NULL;
+}
+
+bool context_resumes_apart(const struct context *context)
+{
+    return context->space->platform->spinner.on && !context->thread.ringing;
+}
+
+void context_enlarge_loan(struct context *context, const struct loan *loan)
+{
+    uint32_t kind = loan->late ? LOAN_OF_FILE_SOON : LOAN_OF_STREAM;
+    if (loan->status && !loan->late)
+        kind = loan->status->st_size - loan->position <= (int64_t)loan->size ? LOAN_OF_FILE_END
+                                                                             : LOAN_OF_FILE_PART;
+    atomic_store_explicit(&context->box->loan.size, (uint32_t)loan->size, memory_order_release);
+    atomic_store_explicit(&context->box->loan.kind, kind, memory_order_release);
 }
 
 void context_lend(struct context *context, const struct loan *loan)
@@ -69,11 +81,8 @@ void context_lend(struct context *context, const struct loan *loan)
     if (loan->size == LOAN_BYTES)
         spinner_note_bulk(context->space->platform);
     box->loan.fd = loan->fd;
-    box->loan.size = (uint32_t)loan->size;
-    box->loan.kind = LOAN_OF_STREAM;
+    context_enlarge_loan(context, loan);
     if (loan->status) {
-        bool reaches_end = loan->status->st_size - loan->position <= (int64_t)loan->size;
-        box->loan.kind = reaches_end ? LOAN_OF_FILE_END : LOAN_OF_FILE_PART;
         box->loan.position = loan->position;
         box->loan.status = *loan->status;
     }

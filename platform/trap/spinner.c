@@ -37,7 +37,8 @@ unsigned platform_host_cpus(const struct platform *platform)
 
 bool platform_at_leisure(const struct platform *platform)
 {
-    return platform->spinner.on && monotonic_now() - platform->spinner.last_call > CLOSE_CALLS;
+    const struct spinner *spinner = &platform->spinner;
+    return spinner->on && monotonic_now() - MAX(spinner->last_call, spinner->last_reply) > CLOSE_CALLS;
 }
 
 nanoseconds platform_spin_time(const struct platform *platform)
@@ -54,6 +55,12 @@ void spinner_note_call(struct platform *platform, int cpu)
     spinner->debt -= spinner->debt > 0;
     spinner->last_call = now;
     spinner->guest_cpu = cpu;
+}
+
+void spinner_note_reply(struct platform *platform)
+{
+    if (platform->spinner.on)
+        platform->spinner.last_reply = monotonic_now();
 }
 
 /* True if the host has more runnable threads, this one included, than cores and `allowance`. */

@@ -12,6 +12,9 @@ void spinner_init(struct platform *platform);
 /* A guest thread on this core has posted a call. */
 void spinner_note_call(struct platform *platform, int cpu);
 
+/* The sentry has answered one. */
+void spinner_note_reply(struct platform *platform);
+
 /* A blocked thread is about to run. Threads that take turns do best on one core, with the sentry. */
 void spinner_note_handoff(struct platform *platform);
 

@@ -4,6 +4,7 @@
  * Whatever is read from a mailbox is only the guest's own state: a lie changes what that guest asks for. */
 #include "platform/host/lifetime.h"
 #include "platform/host/mapper.h"
+#include "platform/host/pages.h"
 #include "platform/host/threads.h"
 #include "platform/trap/spinner.h"
 
@@ -124,6 +125,7 @@ static void reply(struct context *context, uint32_t command)
         spinner_wake(platform, &context->thread);
     else if (context->box->sleeping)
         platform->bell_expected = true;
+    spinner_note_reply(platform);
 }
 
 static void resume(struct context *context)
@@ -268,7 +270,8 @@ static void poll_contexts(struct platform *platform, bool idle)
         return;
     }
     if (idle && platform->put_off.space) {
-        mappers_catch_up(platform);
+        if (!take_posts(platform))
+            pages_populate_slice(platform);
         return;
     }
     nanoseconds before = platform->spinner.last_call;

@@ -20,10 +20,9 @@ static struct event run_guest(struct task *task)
         return (struct event){.kind = EVENT_INTERRUPT};
     budget_note_running(task->kernel);
     quotes_refresh(task->kernel);
-    read_ahead_offer(task);
     task->vectors_stowed = false;
     context_set_ids(task->context, task->process->pid, task->tid);
-    context_resume(task->context);
+    read_ahead_resume(task);
     while (!context_take_event(task->context, &event))
         if (scheduler_await_context(&task->caller))
             return (struct event){.kind = EVENT_INTERRUPT};

@@ -38,7 +38,8 @@ static bool add_entry(struct answer *answer, const char *name, const struct sigh
                                .modified_nanoseconds = (uint32_t)sight->stat.st_mtim.tv_nsec,
                                .mode = guest_mode(sight),
                                .flags = (sight->flags & VIEW_WRITABLE ? VIEW_ENTRY_WRITABLE : 0) |
-                                        (sight->made_up ? VIEW_ENTRY_MADE_UP : 0),
+                                        (sight->made_up ? VIEW_ENTRY_MADE_UP : 0) |
+                                        (sight->flags & VIEW_ON_DEMAND ? 0 : VIEW_ENTRY_INSTALLED),
                                .name_length = (uint16_t)strlen(name),
                                .target_length = (uint16_t)strlen(sight->target)};
     size_t size = view_entry_bytes(&entry);
@@ -174,6 +175,8 @@ static int serve_folder(struct view *view, const struct view_request *request, s
 
 static int serve_foreseen(const struct view *view, struct answer *answer)
 {
+    if (view->log_room)
+        return -EPERM;
     struct sight sight = {.stat.st_mode = S_IFLNK};
     for (size_t i = 0; i < view->foreseen.count; i++) {
         stpcpy(sight.target, view->foreseen.items[i]);

@@ -168,6 +168,16 @@ void context_lend(struct context *context, const struct loan *loan)
     ASSERT(loan->size <= LOAN_BYTES);
 }
 
+bool context_resumes_apart(const struct context *context)
+{
+    return true;
+}
+
+void context_enlarge_loan(struct context *context, const struct loan *loan)
+{
+    ASSERT(loan->size <= LOAN_BYTES && loan->status);
+}
+
 struct loan_use context_end_loan(struct context *context, size_t size)
 {
     return (struct loan_use){0};
