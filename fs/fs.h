@@ -18,6 +18,9 @@ void fs_mark_built(struct fs *fs);
 /* How many descriptors it may hold for host files that the guest has not asked for yet. At first, none. */
 void fs_allow_early_files(struct fs *fs, size_t count);
 
+/* Closes the host files that are not in use. They are asked for again if need be. */
+void fs_close_idle_files(struct fs *fs);
+
 /* The second fetches a little more of what the guest is likely to need, while the first is true. */
 bool fs_has_foresight(const struct fs *fs);
 void fs_use_foresight(struct fs *fs);

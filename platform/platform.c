@@ -66,10 +66,8 @@ static int start(struct platform *platform, const char **problem)
     TRY(create_shared_pages(platform));
     fill_board(platform);
     TRY(threads_watch(platform));
-    TRY(origin_start(platform, problem));
-    platform->backend = platform->board->listener ? &trap_backend : &ptrace_backend;
     spinner_init(platform);
-    return 0;
+    return origin_start(platform, problem);
 }
 
 int platform_create(const struct platform_options *options, struct platform **result, const char **problem)
@@ -80,6 +78,13 @@ int platform_create(const struct platform_options *options, struct platform **re
     *problem = "cannot set up the stub's pages";
     TRY(start(&platform, problem));
     *result = &platform;
+    return 0;
+}
+
+int platform_await(struct platform *platform, const char **problem)
+{
+    TRY(origin_await(platform, problem));
+    platform->backend = platform->board->listener ? &trap_backend : &ptrace_backend;
     return 0;
 }
 

@@ -57,9 +57,10 @@ struct platform_options {
     const struct prefetch (*prefetches)[PREFETCHES_PER_CALL]; /* SYSCALL_LIMIT rows */
 };
 
-/* Starts the process from which all spaces descend. Call it before the sentry's filter is on. On failure
- * `*problem` names the cause. */
+/* Starts the process from which all spaces descend. Call it before the sentry's filter is on. The second
+ * waits for that process, and comes before any other use. On failure `*problem` names the cause. */
 int platform_create(const struct platform_options *options, struct platform **result, const char **problem);
+int platform_await(struct platform *platform, const char **problem);
 
 /* `trap` gives way to `ptrace` where the host has no seccomp listener to spare. */
 enum platform_kind platform_kind(const struct platform *platform);
@@ -71,7 +72,11 @@ void platform_poll(struct platform *platform, bool idle);
 /* True when the host kernel confirms that no guest thread can run until the sentry resumes one. */
 bool platform_quiet(struct platform *platform);
 
-/* Whether the sentry has a core to itself, and has heard from no guest for a moment. */
+/* The sentry is about to have enough work for a core of its own, which it takes if the host has one idle. */
+void platform_expect_work(struct platform *platform);
+bool platform_has_own_core(const struct platform *platform);
+
+/* Whether it has such a core, and has dealt with no guest for a moment. */
 bool platform_at_leisure(const struct platform *platform);
 
 /* Time that the sentry has spent waiting on a core, which no guest is charged for. */
@@ -91,7 +96,9 @@ guest_addr platform_address_limit(const struct platform *platform);
 /* A host descriptor, still the platform's, for the vDSO's ELF image. Map it whole, private and r-x. */
 int platform_vdso(const struct platform *platform, size_t *size);
 
-/* Kills every space and waits for the host processes to end. Spaces and contexts stay valid, and dead. */
+/* The first kills every space, and the second waits for the host processes to end. Spaces and contexts stay
+ * valid, and dead. */
+void platform_kill_all(struct platform *platform);
 void platform_shutdown(struct platform *platform);
 
 /* ---- Spaces ---- */
@@ -114,6 +121,10 @@ void space_remap(struct space *space, guest_addr from, size_t size, guest_addr t
                  int flags);
 /* MADV_DONTNEED, _FREE, _DONTFORK, _DOFORK, _WIPEONFORK or _KEEPONFORK. */
 void space_advise(struct space *space, guest_addr start, size_t size, int advice);
+
+/* As space_unmap, for a range that is all mapped. The guest loses it at the commit, but its pages may be
+ * freed just after, while the guest runs. Until then the host calls a fault there SEGV_ACCERR. */
+void space_withdraw(struct space *space, guest_addr start, size_t size);
 
 /* 0, or the error of the first call that failed; the calls after it did not run. */
 int space_commit(struct space *space);

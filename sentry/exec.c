@@ -118,6 +118,7 @@ int exec_program(struct task *task, struct program *program, const char *path)
     AUTO_MEMORY memory = NULL;
     TRY(memory_create(task->kernel, &memory));
     TRY(load(memory, program));
+    platform_expect_work(task->kernel->platform);
     const char *slash = strrchr(path, '/');
     return task_replace_image(task, memory, slash ? slash + 1 : path, memory->layout.entry,
                               memory->layout.stack_pointer);

@@ -73,9 +73,13 @@ static int build_walls(struct kernel *kernel, const struct host_facts *host, gue
         .await = scheduler_await_context,
         .prefetches = prefetches,
     };
-    TRY(platform_create(&options, &kernel->platform, problem));
-    kernel->outcome.platform = platform_kind(kernel->platform);
-    return jail_seal(limits, &kernel->outcome.layers, problem);
+    struct platform *platform;
+    TRY(platform_create(&options, &platform, problem));
+    TRY(jail_seal(limits, &kernel->outcome.layers, problem));
+    TRY(platform_await(platform, problem));
+    kernel->platform = platform;
+    kernel->outcome.platform = platform_kind(platform);
+    return 0;
 }
 
 static void run(struct kernel *kernel, const struct host_facts *host, guest_addr address_limit)
@@ -97,6 +101,9 @@ static void run(struct kernel *kernel, const struct host_facts *host, guest_addr
     if (kernel->platform) {
         stacks_note_limit(kernel);
         observe_unfinished(kernel);
+        platform_kill_all(kernel->platform);
+        if (kernel->fs)
+            fs_close_idle_files(kernel->fs);
         platform_shutdown(kernel->platform);
         budget_report(kernel);
     }

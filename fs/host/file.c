@@ -58,6 +58,14 @@ static void become_idle(struct host_file *file)
         close_file(oldest);
 }
 
+void fs_close_idle_files(struct fs *fs)
+{
+    LIST_FOR_EACH(file, &fs->early_host_files, struct host_file, idle_link)
+        close_file(file);
+    LIST_FOR_EACH(file, &fs->idle_host_files, struct host_file, idle_link)
+        close_file(file);
+}
+
 void host_file_destroy(struct host_file *file)
 {
     if (!file)

@@ -7,6 +7,7 @@
 
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 
@@ -79,7 +80,7 @@ static void finish_posted(struct space *space)
         threads_wait_watchfully(space->platform);
 }
 
-void mapper_order(struct space *space, struct order order)
+static void queue(struct space *space, struct order order)
 {
     finish_posted(space);
     if (space->queued == COUNT_OF(space->orders->list)) {
@@ -88,6 +89,21 @@ void mapper_order(struct space *space, struct order order)
     }
     if (!space->error && !space->dead)
         space->orders->list[space->queued++] = order;
+}
+
+void mapper_order_put_off(struct space *space)
+{
+    struct put_off *range = &space->platform->to_free;
+    if (range->space != space)
+        return;
+    range->space = NULL;
+    queue(space, ORDER(SYS_munmap, range->start, range->end - range->start));
+}
+
+void mapper_order(struct space *space, struct order order)
+{
+    mapper_order_put_off(space);
+    queue(space, order);
 }
 
 guest_addr mapper_data(struct space *space, const void *data, size_t size)

@@ -17,6 +17,9 @@ void mapper_order(struct space *space, struct order order);
 /* Copies what an order points to, and gives its address in the process. There is room for one at a time. */
 guest_addr mapper_data(struct space *space, const void *data, size_t size);
 
+/* Queues the unmapping that the space has put off, if any. Every order does that first. */
+void mapper_order_put_off(struct space *space);
+
 /* Hands over the queue. */
 void mapper_post(struct space *space);
 

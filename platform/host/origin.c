@@ -22,7 +22,7 @@
 /* Shared by the sentry and the origin while it is being set up. */
 struct handshake {
     _Atomic uint32_t traced;
-    int error, listener;
+    int id, error, listener;
     const char *problem;
     guest_addr host_vdso; /* where it lies now */
 };
@@ -162,7 +162,11 @@ static int trace(int id, struct handshake *handshake, const char **problem)
     }
     handshake->traced = 1;
     syscall(SYS_futex, &handshake->traced, FUTEX_WAKE, 1);
+    return 0;
+}
 
+static int await_stop(int id, const struct handshake *handshake, const char **problem)
+{
     int status = 0;
     if (waitpid(id, &status, 0) == id && WIFSTOPPED(status) && WSTOPSIG(status) == SIGTRAP)
         return 0;
@@ -180,11 +184,21 @@ int origin_start(struct platform *platform, const char **problem)
     if (handshake == MAP_FAILED)
         return -errno;
 
-    const struct host_vdso *vdso = &platform->options.host.vdso;
     int id = (int)TRY(host_result(syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0)));
     if (id == 0)
-        become_origin(platform, vdso, handshake);
-    TRY(trace(id, handshake, problem));
+        become_origin(platform, &platform->options.host.vdso, handshake);
+    platform->handshake = handshake;
+    handshake->id = id;
+    return trace(id, handshake, problem);
+}
+
+int origin_await(struct platform *platform, const char **problem)
+{
+    *problem = "cannot start a guest process";
+    struct handshake *handshake = TAKE(platform->handshake);
+    const struct host_vdso *vdso = &platform->options.host.vdso;
+    int id = handshake->id;
+    TRY(await_stop(id, handshake, problem));
 
     platform->board->listener = handshake->listener >= 0;
     if (platform->board->listener)

@@ -4,5 +4,7 @@
 
 #include "platform/host/state.h"
 
-/* Sets `origin`, the listener if the host has one to spare, and the vDSO. */
+/* The first sets `origin`. The second, which works inside the jail, waits until that is empty, and sets the
+ * vDSO and the listener, if the host has one to spare. */
 int origin_start(struct platform *platform, const char **problem);
+int origin_await(struct platform *platform, const char **problem);

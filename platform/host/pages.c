@@ -25,17 +25,17 @@ static void check_range(const struct space *space, guest_addr start, size_t size
     ASSERT(start <= space->platform->region && size <= space->platform->region - start);
 }
 
-void pages_cancel_put_off(struct space *space)
+void pages_cancel_fill(struct space *space)
 {
-    if (space->platform->put_off.space == space)
-        space->platform->put_off.space = NULL;
+    if (space->platform->to_fill.space == space)
+        space->platform->to_fill.space = NULL;
 }
 
 static void begin_change(struct space *space, guest_addr start, size_t size)
 {
     check_range(space, start, size);
-    if (start < space->platform->put_off.end && start + size > space->platform->put_off.start)
-        pages_cancel_put_off(space);
+    if (start < space->platform->to_fill.end && start + size > space->platform->to_fill.start)
+        pages_cancel_fill(space);
 }
 
 void space_map(struct space *space, guest_addr start, size_t size, int protection, int flags, int fd,
@@ -74,9 +74,30 @@ void space_advise(struct space *space, guest_addr start, size_t size, int advice
     mapper_order(space, ORDER(SYS_madvise, start, size, (uint64_t)advice));
 }
 
+void space_withdraw(struct space *space, guest_addr start, size_t size)
+{
+    struct platform *platform = space->platform;
+    if (!platform->spinner.on || platform->to_free.space) {
+        space_unmap(space, start, size);
+        return;
+    }
+    space_protect(space, start, size, PROT_NONE);
+    platform->to_free = (struct put_off){space, start, start + size};
+}
+
+void pages_free(struct platform *platform)
+{
+    struct space *space = platform->to_free.space;
+    mapper_order_put_off(space);
+    mapper_run(space);
+}
+
 int space_commit(struct space *space)
 {
     long result = mapper_run(space);
+    /* The sentry keeps a range that could not be withdrawn. */
+    if (result < 0 && space->platform->to_free.space == space)
+        space->platform->to_free.space = NULL;
     return (int)MIN(result, 0);
 }
 
@@ -85,9 +106,7 @@ void space_populate(struct space *space, guest_addr start, size_t size)
     struct platform *platform = space->platform;
     check_range(space, start, size);
     if (platform->spinner.on) {
-        platform->put_off.space = space;
-        platform->put_off.start = start;
-        platform->put_off.end = start + size;
+        platform->to_fill = (struct put_off){space, start, start + size};
         return;
     }
     mapper_order(space, ORDER(SYS_madvise, start, size, MADV_POPULATE_WRITE));
@@ -97,14 +116,14 @@ void space_populate(struct space *space, guest_addr start, size_t size)
         mapper_run(space);
 }
 
-void pages_populate_slice(struct platform *platform)
+void pages_fill_slice(struct platform *platform)
 {
-    struct space *space = platform->put_off.space;
-    guest_addr start = platform->put_off.start;
-    size_t left = platform->put_off.end - start, size = left < 2 * SLICE_BYTES ? left : SLICE_BYTES;
-    platform->put_off.start += size;
+    struct space *space = platform->to_fill.space;
+    guest_addr start = platform->to_fill.start;
+    size_t left = platform->to_fill.end - start, size = left < 2 * SLICE_BYTES ? left : SLICE_BYTES;
+    platform->to_fill.start += size;
     if (size == left)
-        platform->put_off.space = NULL;
+        platform->to_fill.space = NULL;
     mapper_order(space, ORDER(SYS_madvise, start, size, MADV_POPULATE_WRITE));
     mapper_run(space);
 }

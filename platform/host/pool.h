@@ -7,7 +7,7 @@
 
 static inline int pool_init(struct pool *pool, unsigned limit)
 {
-    *pool = (struct pool){.free = calloc(limit, sizeof *pool->free), .limit = limit};
+    *pool = (struct pool){.free = reallocarray(NULL, limit, sizeof *pool->free), .limit = limit};
     return pool->free ? 0 : -ENOMEM;
 }
 

@@ -71,7 +71,7 @@ int space_fork(struct space *parent, struct space **result)
     struct platform *platform = parent->platform;
     struct space *space;
     TRY(space_allocate(platform, &space));
-    pages_cancel_put_off(parent);
+    pages_cancel_fill(parent);
     space->trampoline_bytes = parent->trampoline_bytes;
 
     struct introduction introduction = {.cookie = ++platform->introductions};
@@ -125,7 +125,9 @@ static void space_kill(struct space *space)
 
 void space_destroy(struct space *space)
 {
-    pages_cancel_put_off(space);
+    pages_cancel_fill(space);
+    if (space->platform->to_free.space == space)
+        space->platform->to_free.space = NULL;
     if (!space->dead)
         space_kill(space);
     space->abandoned = true;
@@ -238,13 +240,17 @@ static bool any_alive(const struct platform *platform)
     return false;
 }
 
-void platform_shutdown(struct platform *platform)
+void platform_kill_all(struct platform *platform)
 {
     if (!platform->origin->dead)
         space_kill(platform->origin);
     LIST_FOR_EACH(space, &platform->spaces, struct space, link)
         if (!space->dead && space->handles[HANDLE_PIDFD] >= 0)
             space_kill(space);
+}
+
+void platform_shutdown(struct platform *platform)
+{
     while (any_alive(platform))
         threads_wait(platform);
     loop_unwatch(platform->options.loop, &platform->listener);

@@ -45,6 +45,11 @@ struct spinner {
     nanoseconds last_call, last_reply, last_load_check, retry_at, backoff, spent;
 };
 
+struct put_off {
+    struct space *space; /* or NULL */
+    guest_addr start, end;
+};
+
 struct platform {
     struct platform_options options;
     const struct backend *backend;
@@ -76,10 +81,8 @@ struct platform {
     struct spinner spinner;
     nanoseconds retired_cpu;
     uint64_t introductions;
-    struct {
-        struct space *space; /* or NULL */
-        guest_addr start, end;
-    } put_off; /* see platform/host/pages.h */
+    struct put_off to_fill, to_free; /* see platform/host/pages.h */
+    struct handshake *handshake;     /* while the origin starts */
 };
 
 struct space {

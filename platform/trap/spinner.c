@@ -9,7 +9,7 @@
 
 #define CLOSE_CALLS (100 * MICROSECOND) /* a gap that extends a streak */
 #define DENSE_CALLS (25 * MICROSECOND)  /* a mean gap at which the watch saves more time than a core gives */
-#define PATIENCE (2 * MILLISECOND)      /* a silence that ends the watch */
+#define PATIENCE (5 * MILLISECOND)      /* a silence that ends the watch */
 #define SPIN_STEP (50 * MICROSECOND)    /* between looks at the rest of the event loop */
 #define PREEMPTED (400 * MICROSECOND)   /* a gap in our own clock that means someone else had the core */
 #define LOAD_INTERVAL (1 * MILLISECOND)
@@ -46,6 +46,11 @@ nanoseconds platform_spin_time(const struct platform *platform)
     return platform->spinner.spent;
 }
 
+void platform_expect_work(struct platform *platform)
+{
+    platform->spinner.streak = MAX(platform->spinner.streak, 8 * STREAK_TO_START);
+}
+
 void spinner_note_call(struct platform *platform, int cpu)
 {
     struct spinner *spinner = &platform->spinner;
@@ -77,6 +82,11 @@ static bool host_busy(const struct platform *platform, unsigned allowance)
     *slash = 0;
     const char *runnable = strrchr(text, ' ');
     return runnable && strtoul(runnable, NULL, 10) > platform->options.host.online_cpus + allowance;
+}
+
+bool platform_has_own_core(const struct platform *platform)
+{
+    return platform->spinner.on;
 }
 
 bool spinner_sees_idle_core(const struct platform *platform)

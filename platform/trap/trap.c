@@ -269,9 +269,13 @@ static void poll_contexts(struct platform *platform, bool idle)
         look(platform, 0);
         return;
     }
-    if (idle && platform->put_off.space) {
+    if (platform->to_free.space) {
+        pages_free(platform);
+        idle = false; /* it has heard from threads meanwhile */
+    }
+    if (idle && platform->to_fill.space) {
         if (!take_posts(platform))
-            pages_populate_slice(platform);
+            pages_fill_slice(platform);
         return;
     }
     nanoseconds before = platform->spinner.last_call;

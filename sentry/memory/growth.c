@@ -9,7 +9,7 @@
 #define SMALLEST_PIECE (128 * KIB)
 #define LARGEST_PIECE (2 * MIB)
 
-enum { PROBES = 4, PROBE_BYTES = 512, EMPTY_PROBES_ALLOWED = 1 };
+enum { PROBES = 4, PROBE_BYTES = 512, EMPTY_PROBES_ALLOWED = 1, STREAK_TO_LEAD = 3 };
 
 static bool may_fill(const struct memory *memory, uint64_t size)
 {
@@ -36,10 +36,27 @@ static bool was_filled(struct memory *memory, struct piece piece)
     return empty <= EMPTY_PROBES_ALLOWED;
 }
 
+static void fill(struct memory *memory, struct piece piece)
+{
+    struct growth *growth = &memory->growth;
+    struct platform *platform = memory->kernel->platform;
+    guest_addr next = 0;
+    if (piece.streak >= STREAK_TO_LEAD) {
+        platform_expect_work(platform);
+        next = platform_has_own_core(platform) ? spare_promise(memory, piece.size) : 0;
+    }
+    if (next)
+        space_populate(memory->space, next, piece.size);
+    else if (piece.start != growth->filled_ahead)
+        space_populate(memory->space, piece.start, piece.size);
+    if (next || piece.start == growth->filled_ahead)
+        growth->filled_ahead = next;
+}
+
 void growth_note_mapping(struct memory *memory, guest_addr start, guest_addr end)
 {
     struct growth *growth = &memory->growth;
-    struct piece piece = {start, end - start}, *last = growth->pieces;
+    struct piece piece = {start, end - start, 0}, *last = growth->pieces;
     if (!may_fill(memory, piece.size))
         return;
     while (last < growth->pieces + COUNT_OF(growth->pieces) && last->size != piece.size)
@@ -47,7 +64,9 @@ void growth_note_mapping(struct memory *memory, guest_addr start, guest_addr end
     if (last == growth->pieces + COUNT_OF(growth->pieces))
         last = &growth->pieces[growth->next++ % COUNT_OF(growth->pieces)];
     else if (last->start != start && was_filled(memory, *last))
-        space_populate(memory->space, start, piece.size);
+        piece.streak = MIN(last->streak + 1, STREAK_TO_LEAD);
+    if (piece.streak)
+        fill(memory, piece);
     *last = piece;
 }
 
@@ -56,6 +75,6 @@ void growth_note_heap(struct memory *memory, guest_addr start, guest_addr end)
     /* The end of what lies below is often the very room that was too small. */
     uint64_t size = MIN(start - PAGE_UP(memory->layout.heap_start), 4 * (end - start));
     if (may_fill(memory, end - start) && size >= SMALLEST_PIECE &&
-        was_filled(memory, (struct piece){start - size, size}))
+        was_filled(memory, (struct piece){start - size, size, 0}))
         space_populate(memory->space, start, end - start);
 }

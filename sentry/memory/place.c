@@ -146,14 +146,26 @@ int place_now(struct memory *memory, const struct extent *extent)
     return 0;
 }
 
-/* The range has been cut. */
-static int unmap_now(struct memory *memory, guest_addr start, guest_addr end)
+/* Its pages are still counted until they are freed, so there has to be room to spare. */
+static bool worth_withdrawing(const struct memory *memory, const struct extent *extent)
+{
+    enum { SLOW_TO_FREE = 256 * KIB };
+    uint64_t size = extent_size(extent);
+    return !extent->source && !extent->stored && (extent->protection & PROT_WRITE) && size >= SLOW_TO_FREE &&
+           size < ledger_room(&memory->kernel->ledger);
+}
+
+/* The range has been cut. With `certain`, the host has what the map has. */
+static int unmap_now(struct memory *memory, guest_addr start, guest_addr end, bool certain)
 {
     const struct mapping *first = map_first_in(&memory->map, start, end);
     if (!first)
         return 0;
     guest_addr host_end = MIN(end, platform_address_limit(memory->kernel->platform));
-    space_unmap(memory->space, first->extent.start, host_end - first->extent.start);
+    if (certain && first->extent.end == end && worth_withdrawing(memory, &first->extent))
+        space_withdraw(memory->space, first->extent.start, extent_size(&first->extent));
+    else
+        space_unmap(memory->space, first->extent.start, host_end - first->extent.start);
     TRY(space_commit(memory->space));
     map_remove(&memory->map, start, end);
     return 0;
@@ -161,7 +173,7 @@ static int unmap_now(struct memory *memory, guest_addr start, guest_addr end)
 
 void place_abandon(struct memory *memory, guest_addr start, guest_addr end)
 {
-    if (!unmap_now(memory, start, end))
+    if (!unmap_now(memory, start, end, false))
         return;
     /* The host may still hold the files' pages, so the mappings stay, and keep them charged. */
     MAP_FOR_EACH(mapping, &memory->map, start, end)
@@ -175,7 +187,7 @@ int memory_unmap(struct memory *memory, guest_addr start, size_t size)
         return -EINVAL;
     TRY(spare_give_way(memory, start, end));
     TRY(map_cut(&memory->map, start, end, true));
-    int error = unmap_now(memory, start, end);
+    int error = unmap_now(memory, start, end, true);
     if (error)
         map_merge(&memory->map, start, end);
     return error;

@@ -1,11 +1,13 @@
 #include "sentry/signal/send.h"
 
+#include "sentry/memory/memory.h"
 #include "sentry/signal/actions.h"
 #include "sentry/signal/stop.h"
 #include "sentry/signal/thread.h"
 #include "sentry/stacks/stop.h"
 
 #include <poll.h>
+#include <sys/mman.h>
 
 /* siginfo counts CPU time in ticks. */
 #define CLOCK_TICK (SECOND / 100)
@@ -116,8 +118,11 @@ void signal_send_fault(struct task *task, const struct event *event)
     /* The event may come from the mailbox. */
     bool plausible = event->signal == SIGBUS || event->signal == SIGILL || event->signal == SIGFPE ||
                      event->signal == SIGTRAP || event->signal == SIGSYS;
+    /* The host may still hold a range that the guest has unmapped; see space_withdraw. */
+    bool unmapped = !plausible && event->code == SEGV_ACCERR &&
+                    !memory_accessible(task->memory, event->address, 1, PROT_NONE, NULL);
     siginfo_t info;
-    signal_info_init(&info, plausible ? event->signal : SIGSEGV, event->code);
+    signal_info_init(&info, plausible ? event->signal : SIGSEGV, unmapped ? SEGV_MAPERR : event->code);
     memcpy(&info.si_addr, &event->address, sizeof event->address);
     task->signals.last_fault = event->details;
     signal_force(task, &info);

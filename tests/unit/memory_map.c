@@ -43,6 +43,20 @@ void space_unmap(struct space *space, guest_addr start, size_t size)
     set_pages(start, host.failures ? 0 : size, 0);
 }
 
+void platform_expect_work(struct platform *platform)
+{
+}
+
+bool platform_has_own_core(const struct platform *platform)
+{
+    return true;
+}
+
+void space_withdraw(struct space *space, guest_addr start, size_t size)
+{
+    space_unmap(space, start, size);
+}
+
 void space_protect(struct space *space, guest_addr start, size_t size, int protection)
 {
     set_pages(start, host.failures ? PAGE_DOWN(size / 2) : size, PRESENT | protection);

@@ -49,6 +49,15 @@ bool platform_quiet(struct platform *platform)
     return true;
 }
 
+void platform_expect_work(struct platform *platform)
+{
+}
+
+bool platform_has_own_core(const struct platform *platform)
+{
+    return true;
+}
+
 bool platform_at_leisure(const struct platform *platform)
 {
     return false;

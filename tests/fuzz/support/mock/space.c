@@ -197,6 +197,12 @@ void space_advise(struct space *space, guest_addr start, size_t size, int advice
     region->dont_fork = advice == MADV_DONTFORK;
 }
 
+void space_withdraw(struct space *space, guest_addr start, size_t size)
+{
+    isolate_mapped(space, start, size);
+    space_unmap(space, start, size);
+}
+
 void space_populate(struct space *space, guest_addr start, size_t size)
 {
     isolate_mapped(space, start, size);
