@@ -21,8 +21,13 @@ def draw(results: dict[str, tables.Samples], path: Path) -> None:
         for index, runner in enumerate(peers):
             ratio, width = median(tables.ratios(by_runner, runner)), 0.88 / len(peers)
             middle, label = place + (index + 0.5) * width - 0.44, None if place else runner.title
-            bar = axes.bar(middle, ratio, width, color=COLOURS[runner.name], label=label)
-            axes.bar_label(bar, [f"{ratio:.1f}"], fontsize=7)
+            axes.bar(middle, ratio - 1, width, bottom=1, color=COLOURS[runner.name], label=label)
+            side, offset = ("bottom", 1) if ratio >= 1 else ("top", -2)
+            text = f"{ratio:.{0 if ratio >= 10 else 1}f}"
+            style = {"textcoords": "offset points", "ha": "center", "va": side, "fontsize": 7}
+            axes.annotate(text, (middle, ratio), (0, offset), **style)
+    axes.set_yscale("log", base=2)
+    axes.yaxis.set_major_formatter("{x:g}")
     axes.axhline(1, color="black", linewidth=0.8)
     axes.set_xticks(range(len(results)), list(results))
     axes.set_ylabel("Times native; lower is better")

@@ -143,10 +143,9 @@ static bool census_would_be_late(const struct budget *budget)
 }
 
 /* A crowd would make a limit late, so for the last stretch it takes turns. */
-static bool crowd_nears_a_limit(const struct budget *budget, nanoseconds cpu_interval)
+static bool crowd_nears_a_limit(const struct budget *budget, nanoseconds delay, nanoseconds cpu_interval)
 {
     const struct kernel *kernel = budget->kernel;
-    nanoseconds delay = crowd_delay(kernel);
     /* A crowd that has just formed has yet to show what it does. */
     bool growing = !budget->saw_crowd || budget->last_faults * PAGE_BYTES > kernel->ledger.limit / 256;
     /* Both the delay and the time to fill are worst cases, so half of the first is margin enough. */
@@ -173,8 +172,10 @@ void budget_sample(struct kernel *kernel)
     nanoseconds cpu_interval = check_cpu(budget, cpu, cpu_doubt, now);
     if (is_lasting(kernel))
         cpu_interval = check_jobs(kernel, within);
-    bool thinned = !kernel->stopping && !budget->throttled && crowd_nears_a_limit(budget, cpu_interval);
-    budget->saw_crowd = crowd_delay(kernel);
+    nanoseconds delay = crowd_delay(kernel);
+    bool thinned =
+        !kernel->stopping && !budget->throttled && crowd_nears_a_limit(budget, delay, cpu_interval);
+    budget->saw_crowd = delay;
     if (kernel->stopping || thinned)
         platform_hold_awake(kernel->platform);
     else
@@ -193,7 +194,7 @@ void budget_sample(struct kernel *kernel)
     interval = MIN(interval, MIN(cpu_interval, footprint_time_to_fill(kernel)) - spent);
     /* A crowd is looked at before the last stretch begins. */
     if (budget->saw_crowd)
-        interval = MIN(interval, MAX(cpu_interval - crowd_delay(kernel), CROWD_TURN));
+        interval = MIN(interval, MAX(cpu_interval - delay, CROWD_TURN));
     budget->tasks_seen = kernel->tasks.count;
     budget->fell_quiet = quiet && list_empty(&kernel->runnable) && !budget->throttled;
     timer_start(&kernel->loop, &budget->sample_timer,

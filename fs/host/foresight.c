@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define PACKAGE_MARK "__init__.py"
-#define BYTECODE "__pycache__"
 
 /* What one wrong guess can waste. */
 enum { MOST_BATCHES = 2, LARGEST_FOLDER_TRIPS = 16, NAMES_PER_STEP = 256 };
@@ -68,7 +67,7 @@ static void list_start_folder(struct fs *fs)
 static bool is_seldom_imported(const struct dentry *dentry)
 {
     struct name name = {dentry->name, dentry->length};
-    return name_is(name, BYTECODE) || name_is(name, "tests") || name_is(name, "test");
+    return name_is(name, BYTECODE_FOLDER) || name_is(name, "tests") || name_is(name, "test");
 }
 
 /* False if this name needs no further trip. */
@@ -79,7 +78,7 @@ static bool prepare_name(struct entered_package *package, struct dentry *dentry)
         return false;
     if (folder->partial)
         return !host_complete(dentry);
-    struct dentry *bytecode = find_child(dentry, PACKAGE_MARK) ? find_child(dentry, BYTECODE) : NULL;
+    struct dentry *bytecode = find_child(dentry, PACKAGE_MARK) ? find_child(dentry, BYTECODE_FOLDER) : NULL;
     return bytecode && folder_of(bytecode) && package->batches++ < MOST_BATCHES && host_open_batch(bytecode);
 }
 

@@ -13,7 +13,7 @@
 /* A trip costs about as much as listing ten names, and a name takes about 32 bytes of a folder's size. A
  * folder of one block, as a Python package's is, seldom comes near filling it. The cap bounds the misses that
  * a folder remembers. */
-enum { FOLDER_BYTES_PER_TRIP = 512, ONE_BLOCK = 4096, MAX_TRIPS = 256 };
+enum { FOLDER_BYTES_PER_TRIP = 512, ONE_BLOCK = 4096, MAX_TRIPS = 256, OPENS_BEFORE_BATCH = 2 };
 
 int host_set_origin(struct folder *folder, const char *path, unsigned trips)
 {
@@ -176,7 +176,9 @@ bool host_open_batch(struct dentry *dentry)
 void host_open_ahead(struct dentry *dentry)
 {
     struct folder *folder = folder_of(dentry);
-    if (++folder->opens >= folder->trips)
+    /* Whoever wants one of a package's modules wants most. Other small folders often have one file of use. */
+    bool bytecode = name_is((struct name){dentry->name, dentry->length}, BYTECODE_FOLDER);
+    if (++folder->opens >= MAX(folder->trips, bytecode ? 0 : OPENS_BEFORE_BATCH))
         host_open_batch(dentry);
 }
 

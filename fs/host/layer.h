@@ -5,6 +5,8 @@
 
 #include "fs/tree/folder.h"
 
+#define BYTECODE_FOLDER "__pycache__"
+
 /* Makes the root show the view. It asks the broker nothing yet. */
 int host_attach_root(struct fs *fs);
 

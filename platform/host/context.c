@@ -166,13 +166,20 @@ void context_mark_running(struct context *context)
 {
     context->has_event = false;
     context->space->resumptions++;
+    context->space->platform->running_count++;
     list_append(&context->space->platform->running, &context->running_link);
+}
+
+void context_unlist(struct context *context)
+{
+    context->space->platform->running_count -= context_running(context);
+    list_remove(&context->running_link);
+    list_remove(&context->interrupt_link);
 }
 
 void context_mark_stopped(struct context *context)
 {
-    list_remove(&context->running_link);
-    list_remove(&context->interrupt_link);
+    context_unlist(context);
     context->interrupted = false;
     if (context->retiring) {
         context->retiring = false;

@@ -12,6 +12,9 @@ void space_died(struct space *space);
 void context_mark_running(struct context *context);
 void context_mark_stopped(struct context *context);
 
+/* It no longer counts as running, and nobody is told. */
+void context_unlist(struct context *context);
+
 /* The context has stopped with this event. */
 void context_stopped(struct context *context, struct event event);
 

@@ -117,10 +117,8 @@ static void space_kill(struct space *space)
         mapper_order(space, ORDER(SYS_exit_group, 0));
         mapper_post(space);
     }
-    LIST_FOR_EACH(context, &space->contexts, struct context, link) {
-        list_remove(&context->running_link);
-        list_remove(&context->interrupt_link);
-    }
+    LIST_FOR_EACH(context, &space->contexts, struct context, link)
+        context_unlist(context);
 }
 
 void space_destroy(struct space *space)

@@ -72,6 +72,7 @@ struct platform {
     struct space *origin; /* empty, and never runs guest code */
     struct list spaces;
     struct list running; /* contexts */
+    unsigned running_count;
     struct list to_interrupt;
     int observers;
     bool bell_expected;

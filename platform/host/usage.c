@@ -143,10 +143,7 @@ uint64_t platform_own_bytes(const struct platform *platform)
 
 unsigned platform_running_count(const struct platform *platform)
 {
-    unsigned count = 0;
-    LIST_FOR_EACH(context, &platform->running, struct context, running_link)
-        count++;
-    return count;
+    return platform->running_count;
 }
 
 unsigned platform_awake_count(const struct platform *platform)

@@ -17,6 +17,7 @@ import pytest
 from harness import NOBODY, both_platforms
 from namespaces import PRIVATE, PUBLIC
 from servers import PROXY
+from supervised import eventually
 
 KEY = "sk-" + secrets.token_hex(16)
 MASKED = "*" * len(KEY)
@@ -325,7 +326,9 @@ def test_a_connector_that_died_is_replaced(internet):
         "show('GET', '/v1/hello'); input(); link.sock.recv(1); link.close(); show('GET', '/v1/hello')",
     )
     assert running.process.stdout.readline() == b"200 hello\n"
-    worker_of(running).kill()
+    worker = worker_of(running)
+    worker.kill()
+    assert eventually(lambda: worker.status() == psutil.STATUS_ZOMBIE and worker.num_threads() == 1)
     assert running.finish("\n").ok() == "200 hello\n"
 
 

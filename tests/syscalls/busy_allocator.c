@@ -2,6 +2,9 @@
 #include "tests/syscalls/support/children.h"
 #include "tests/syscalls/support/pages.h"
 
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <string.h>
 
 enum { WARM = 40, PIECE_PAGES = 256, PIECES = 12 };
@@ -94,6 +97,94 @@ TEST(a_growing_heap_is_all_zeros_and_keeps_what_is_written)
     }
     for (int i = 0; i < PIECES; i++)
         ck_assert_ptr_null(memchr(pieces[i], 0, sizeof zeros));
+}
+END_TEST
+
+static char *last_of_a_growing_heap(void)
+{
+    char *piece = NULL;
+    for (int i = 0; i < PIECES; i++)
+        piece = memset(fresh_pages(PIECE_PAGES), 1, PIECE_PAGES * PAGE);
+    return piece;
+}
+
+static sigjmp_buf before_fault;
+
+static void leave_fault(int number, siginfo_t *info, void *context)
+{
+    siglongjmp(before_fault, info->si_code);
+}
+
+TEST(a_large_piece_is_gone_as_soon_as_it_is_unmapped)
+{
+    OK(sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = leave_fault, .sa_flags = SA_SIGINFO}, NULL));
+    for (volatile int i = 0; i < PIECES; i++) {
+        char *piece = last_of_a_growing_heap();
+        switch (sigsetjmp(before_fault, true)) {
+        case 0:
+            ck_abort_msg("read %d", munmap(piece, PIECE_PAGES * PAGE) ?: *(volatile char *)piece);
+        case SEGV_MAPERR:
+            break;
+        default:
+            ck_abort_msg("the fault has the wrong code");
+        }
+    }
+}
+END_TEST
+
+TEST(what_takes_the_place_of_an_unmapped_piece_stays)
+{
+    for (int i = 0; i < PIECES; i++) {
+        char *piece = last_of_a_growing_heap();
+        int error = munmap(piece, PIECE_PAGES * PAGE);
+        char *page = mmap(piece, PAGE, READ_WRITE, PRIVATE_ZEROS | MAP_FIXED_NOREPLACE, -1, 0);
+        ck_assert(!error && page == piece && *page == 0);
+        *page = 'x';
+        ck_assert_int_eq(signal_from_reading(page + PAGE), SIGSEGV);
+        ck_assert_int_eq(*page, 'x');
+    }
+}
+END_TEST
+
+TEST(a_fixed_mapping_where_the_heap_would_grow_is_left_alone)
+{
+    for (int i = 0; i < PIECES; i++) {
+        char *place = last_of_a_growing_heap() - PAGE;
+        while (page_mapped(place))
+            place -= PAGE;
+        ck_assert_ptr_eq(mmap(place, PAGE, READ_WRITE, PRIVATE_ZEROS | MAP_FIXED_NOREPLACE, -1, 0), place);
+        *place = 'x';
+        last_of_a_growing_heap();
+        ck_assert_int_eq(*place, 'x');
+    }
+}
+END_TEST
+
+/* Gives NULL unless a piece was not its own. */
+static void *map_and_unmap(void *mark)
+{
+    for (int i = 0; i < 20 * PIECES; i++) {
+        void *volatile *piece = mmap(NULL, PIECE_PAGES * PAGE, READ_WRITE, PRIVATE_ZEROS, -1, 0);
+        if (piece == MAP_FAILED || *piece)
+            return mark;
+        *piece = mark;
+        if (getppid() < 0 || *piece != mark || munmap((void *)piece, PIECE_PAGES * PAGE))
+            return mark;
+    }
+    return NULL;
+}
+
+TEST(threads_reuse_the_places_that_others_have_just_unmapped)
+{
+    pthread_t threads[4];
+    static char marks[4];
+    for (size_t i = 0; i < sizeof threads / sizeof *threads; i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, map_and_unmap, &marks[i]), 0);
+    for (size_t i = 0; i < sizeof threads / sizeof *threads; i++) {
+        void *failure;
+        ck_assert_int_eq(pthread_join(threads[i], &failure), 0);
+        ck_assert_ptr_null(failure);
+    }
 }
 END_TEST
 

@@ -164,6 +164,24 @@ TEST(other_calls_see_what_was_read_of_a_new_file)
 }
 END_TEST
 
+TEST(a_new_file_that_is_read_at_once_gives_all_of_its_own_bytes)
+{
+    enum { FILES = 4, STEP = 15000, ROUNDS = 500 };
+    static char text[FILES * STEP + 1];
+    static const char *const names[FILES] = {"a", "b", "c", "d"};
+    for (size_t i = 0; i < FILES; i++)
+        make_file(names[i], memset(text, *names[i], (i + 1) * STEP));
+    for (size_t round = 0; round < ROUNDS; round++) {
+        size_t i = round % FILES, size = (i + 1) * STEP;
+        int fd = open(names[i], O_RDONLY);
+        /* A call with a path, which the stub copies while the bytes may still be on their way. */
+        EXPECT(round % 3 || !access(names[i], F_OK));
+        EXPECT(read(fd, text, sizeof text) == (long)size && !read(fd, text, 1) && !close(fd));
+        EXPECT(text[0] == *names[i] && !memcmp(text, text + 1, size - 1));
+    }
+}
+END_TEST
+
 TEST(a_new_file_shows_later_writes)
 {
     char bytes[8];

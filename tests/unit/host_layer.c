@@ -260,6 +260,34 @@ TEST(the_files_of_a_folder_come_in_batches_once_several_are_wanted)
 }
 END_TEST
 
+static int trips_to_read_again(unsigned flags)
+{
+    enum { COUNT = 90 };
+    struct view *view = view_create();
+    for (int i = 0; i < COUNT; i++)
+        host_file_with(numbered("lib", i), "text", 0644);
+    ck_assert_int_eq(view_expose(view, "lib", "/lib", flags), 0);
+    test_tree_start(&tree, view);
+    fs_allow_early_files(tree.fs, COUNT);
+    for (int i = 0; i < COUNT; i++)
+        test_tree_text(&tree, numbered("/lib", i));
+    int before = tree.trips;
+    ck_assert_str_eq(test_tree_text(&tree, numbered("/lib", 0)), "text");
+    int trips = tree.trips - before;
+    fs_close_idle_files(tree.fs);
+    ck_assert_str_eq(test_tree_text(&tree, numbered("/lib", 1)), "text");
+    ck_assert_int_gt(tree.trips, before + trips);
+    test_tree_finish(&tree);
+    return trips;
+}
+
+TEST(an_installed_file_stays_open_for_longer_than_a_mounted_one)
+{
+    ck_assert_int_eq(trips_to_read_again(0), 0);
+    ck_assert_int_eq(trips_to_read_again(VIEW_ON_DEMAND), 1);
+}
+END_TEST
+
 TEST(opening_ahead_undoes_no_change_of_the_guests)
 {
     struct view *view = library_view();
