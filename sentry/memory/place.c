@@ -149,7 +149,7 @@ int place_now(struct memory *memory, const struct extent *extent)
 /* Its pages are still counted until they are freed, so there has to be room to spare. */
 static bool worth_withdrawing(const struct memory *memory, const struct extent *extent)
 {
-    enum { SLOW_TO_FREE = 256 * KIB };
+    enum { SLOW_TO_FREE = 1 * MIB };
     uint64_t size = extent_size(extent);
     return !extent->source && !extent->stored && (extent->protection & PROT_WRITE) && size >= SLOW_TO_FREE &&
            size < ledger_room(&memory->kernel->ledger);
