@@ -146,13 +146,14 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
         return [runners.native(native), *filter(None, made)]
 
     def samples(name: str, cores: int = 0, copies: int = 1) -> tables.Samples:
-        """With few cores the rounds take long, so there are fewer, and fewer runners."""
+        """With few cores the rounds take long, so there are fewer runners, and for most workloads fewer rounds."""
         chosen = cold_peers() if name == "cold" else peers
         if not cores:
             return interleave(jobs[name], chosen, arguments.rounds, environment)
         chosen = [runner for runner in chosen if runner.name not in ("bubblewrap", "ptrace")]
+        rounds = arguments.rounds if name in ("hello", "churn") else min(arguments.rounds, 3)
         with measure.on_cores(cores):
-            return interleave(jobs[name], chosen, min(arguments.rounds, 3), environment, copies)
+            return interleave(jobs[name], chosen, rounds, environment, copies)
 
     if timed := {name: samples(name) for name in arguments.workloads if name in TIMED}:
         print(tables.workloads(timed), end="\n\n")

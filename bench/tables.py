@@ -60,18 +60,21 @@ def verdict(name: str, ratio: float) -> str:
     return f"{TARGETS[name]:g}" + ("" if round(ratio, 2) <= TARGETS[name] else ", **missed**")
 
 
+def middle_half(values: list[float]) -> str:
+    ordered, quarter = sorted(values), len(values) // 4
+    return f"{ordered[quarter]:.2f} to {ordered[~quarter]:.2f}"
+
+
 def workloads(results: dict[str, Samples]) -> str:
     """The last columns are for `trap`, or else for the last runner."""
     rows: list[list[str]] = []
     for name, by_runner in results.items():
         native, *peers = by_runner
         ours = next((runner for runner in peers if runner.name == "trap"), [native, *peers][-1])
-        spread = sorted(ratios(by_runner, ours))
+        spread = ratios(by_runner, ours)
         row = {"Workload": name, "Native, ms": figure(median(each.wall for each in by_runner[native]) * 1e3)}
         row |= {runner.title: figure(median(ratios(by_runner, runner))) for runner in peers}
-        row[f"`{ours.name}`, middle half"] = (
-            f"{spread[len(spread) // 4]:.2f} to {spread[~(len(spread) // 4)]:.2f}"
-        )
+        row[f"`{ours.name}`, middle half"] = middle_half(spread)
         row[f"`{ours.name}`, CPU ms"] = figure(median(each.cpu for each in by_runner[ours]) * 1e3)
         row["Target"] = verdict(name, median(spread)) if ours.name == "trap" else ""
         rows = [*(rows or [list(row)]), list(row.values())]
@@ -79,15 +82,16 @@ def workloads(results: dict[str, Samples]) -> str:
 
 
 def wall_and_cpu(title: str, results: dict[str, Samples]) -> str:
-    rows = [
-        [f"{title}: wall / CPU ms (times native)", *(runner.title for runner in next(iter(results.values())))]
-    ]
+    """The spread is the last runner's."""
+    titles = [runner.title for runner in next(iter(results.values()))]
+    rows = [[f"{title}: wall / CPU ms (times native)", *titles, "Middle half"]]
     for name, by_runner in results.items():
         rows.append([name])
         for runner, samples in by_runner.items():
             wall, cpu = median(each.wall for each in samples), median(each.cpu for each in samples)
             ratio = "" if runner.name == "native" else f" ({figure(median(ratios(by_runner, runner)))})"
             rows[-1].append(f"{figure(wall * 1e3)} / {figure(cpu * 1e3)}{ratio}")
+        rows[-1].append(middle_half(ratios(by_runner, list(by_runner)[-1])))
     return table(rows)
 
 
