@@ -9,6 +9,7 @@ import copy
 import os
 import queue
 import threading
+import time
 from typing import Any
 
 from glovebox.data import Source, convert
@@ -19,6 +20,7 @@ from glovebox.running import Job, RunResult, perform
 
 DEFAULT_TEMPLATE = "plain"
 STATUS_FAILED = 125
+START_SECONDS = 2
 
 
 class Stopped(BaseException):
@@ -95,6 +97,15 @@ def waking(
     raise Stopped
 
 
+def join(thread: threading.Thread) -> None:
+    """Ctrl-C may have cut its `start` short, before or after the thread came to exist."""
+    deadline = time.monotonic() + START_SECONDS
+    while not thread.is_alive() and thread in threading.enumerate() and time.monotonic() < deadline:
+        time.sleep(0.001)
+    if thread.is_alive() and thread is not threading.current_thread():
+        thread.join()
+
+
 class Threads:
     def __init__(self, shared: Job, concurrency: int | None) -> None:
         shared.files = settled_files(shared)
@@ -124,8 +135,7 @@ class Threads:
         for _ in self._threads:
             self._jobs.put(None)
         for thread in self._threads:
-            if thread.is_alive() and thread is not threading.current_thread():
-                thread.join()
+            join(thread)
 
     def _work(self) -> None:
         for index, job in iter(self._jobs.get, None):

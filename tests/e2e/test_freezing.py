@@ -9,8 +9,10 @@ PROGRAMS = sorted(source.stem for source in ROOT.glob("tests/syscalls/*.c"))
 DIRECTED = [name for name in PROGRAMS if name.startswith("saved_")]
 REPRESENTATIVE = ["exec", "futex", "job_control", "signal_frames"]
 
-# Restored pages are not resident until they are next touched.
-COUNTING_PAGES = "memory_figures_grow_with_use mincore_shows_touched_and_locked_pages"
+# Restored pages are not resident until they are next touched, and those that were only reserved are holes.
+COUNTING_PAGES = (
+    "memory_figures_grow_with_use mincore_shows_touched_and_locked_pages fallocate_reserves_and_punches"
+)
 
 # One shell on the host makes all of a test's hundreds of calls, under one cap.
 PRELUDE = """

@@ -164,6 +164,25 @@ def test_ctrl_c_leaves_no_process_thread_or_file(glovebox, shared_home):
     assert list(temporary.iterdir()) == []
 
 
+def test_ctrl_c_while_a_thread_is_starting_leaves_none(glovebox, shared_home):
+    code = """
+        import glovebox, signal, threading, time
+        def start_late(thread, bootstrap=threading.Thread._bootstrap):
+            if thread.name == "glovebox-map":
+                time.sleep(0.05)
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+                time.sleep(0.05)
+            bootstrap(thread)
+        threading.Thread._bootstrap = start_late
+        try:
+            glovebox.map(["pass"])
+        except KeyboardInterrupt:
+            print("threads:", threading.active_count())
+        """
+    running = glovebox.start_on_host(["python3", glovebox.script(code)], env=environment(shared_home))
+    assert running.finish().ok() == "threads: 1\n"
+
+
 def test_the_guides_examples_run(shared_home, capsys):
     exec("".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/batches.md").read_text(), re.DOTALL)), {})
     assert capsys.readouterr().out == "0\n1\n2\n"
