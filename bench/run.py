@@ -146,7 +146,7 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
         return [runners.native(native), *filter(None, made)]
 
     def samples(name: str, cores: int = 0, copies: int = 1) -> tables.Samples:
-        """With few cores the rounds take long, so there are fewer runners, and for most workloads fewer rounds."""
+        """With few cores the rounds take long, so there are fewer runners, and mostly fewer rounds."""
         chosen = cold_peers() if name == "cold" else peers
         if not cores:
             return interleave(jobs[name], chosen, arguments.rounds, environment)
