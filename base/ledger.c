@@ -9,6 +9,18 @@
 /* What the allocator spends on a block besides its contents. */
 enum { BLOCK_OVERHEAD = 16 };
 
+/* A block is admitted by its size and charged by its cost, so the last one may pass the limit a little. */
+#define ROUNDING (64 * KIB)
+
+/* A guest that has been refused an allocation needs a few more pages to handle the error. */
+#define GRACE (1 * MIB)
+
+bool ledger_overdrawn(const struct ledger *ledger)
+{
+    uint64_t grace = ledger->refusals ? GRACE : ROUNDING;
+    return ledger_used(ledger) > grace && ledger_used(ledger) - grace > ledger->limit;
+}
+
 bool ledger_admits(struct ledger *ledger, uint64_t bytes)
 {
     if (bytes <= ledger_room(ledger))

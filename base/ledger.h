@@ -62,3 +62,6 @@ char *ledger_strdup(struct ledger *ledger, const char *text);
 
 /* Accepts NULL. */
 void ledger_free(struct ledger *ledger, void *memory);
+
+/* Whether use is so far past the limit that the guest has to be stopped. */
+bool ledger_overdrawn(const struct ledger *ledger);

@@ -8,9 +8,6 @@
 /* One core touches fresh pages no faster than this, in bytes a nanosecond. */
 enum { FILL_RATE = 4 };
 
-/* A guest that has been refused an allocation needs a few more pages to handle the error. */
-#define GRACE (1 * MIB)
-
 /* The sentry's fixed buffers, and the free space that its allocator keeps on purpose. */
 #define FREE_WASTE (6 * MIB)
 #define WASTE_TO_TRIM (2 * MIB)
@@ -28,12 +25,6 @@ nanoseconds footprint_time_to_fill(const struct kernel *kernel)
     /* One of the tasks is init, which runs no code. */
     uint64_t cores = MIN(platform_host_cpus(kernel->platform), MAX(kernel->tasks.count, 2) - 1);
     return (nanoseconds)((room + slack) / (FILL_RATE * cores));
-}
-
-static bool beyond_grace(const struct ledger *ledger)
-{
-    uint64_t grace = ledger->refusals ? GRACE : 0;
-    return ledger_used(ledger) > grace && ledger_used(ledger) - grace > ledger->limit;
 }
 
 static uint64_t read_waste(const struct kernel *kernel)
@@ -139,7 +130,8 @@ bool footprint_check(struct footprint *footprint, struct kernel *kernel, const s
 
     bool exact = census->spaces <= 1;
     uint64_t doubt = pages - MIN(pages, footprint->swept);
-    if (!exact && doubt <= ledger_room(ledger) && !beyond_grace(ledger) && !may_be_peak(footprint, kernel)) {
+    if (!exact && doubt <= ledger_room(ledger) && !ledger_overdrawn(ledger) &&
+        !may_be_peak(footprint, kernel)) {
         kernel->outcome.peak_memory = MAX(kernel->outcome.peak_memory, ledger->charged + besides);
         return true;
     }
@@ -147,10 +139,10 @@ bool footprint_check(struct footprint *footprint, struct kernel *kernel, const s
     footprint->swept = exact ? census->resident : sweep(footprint, kernel, census->resident);
     footprint->faults_since_sweep = 0;
     ledger->sampled = besides + footprint->swept;
-    if (beyond_grace(ledger)) {
+    if (ledger_overdrawn(ledger)) {
         platform_hold_awake(kernel->platform);
         ledger->sampled = overhead(footprint, kernel, census, true) + footprint->swept;
     }
     kernel->outcome.peak_memory = MAX(kernel->outcome.peak_memory, ledger_used(ledger));
-    return !beyond_grace(ledger);
+    return !ledger_overdrawn(ledger);
 }

@@ -85,3 +85,18 @@ TEST(an_oversized_message_is_refused_and_its_descriptors_closed)
     close(pair[0]);
     ck_assert_int_eq(channel_receive(pair[1], &byte, 1, NULL, 0), 0);
 }
+
+TEST(the_block_that_fills_a_ledger_leads_to_a_refusal_and_not_a_stop)
+{
+    struct ledger ledger = {.limit = MIB};
+    void *block = ledger_alloc(&ledger, MIB);
+    ck_assert(block && ledger_used(&ledger) > ledger.limit && !ledger_overdrawn(&ledger));
+    ledger.sampled = MIB / 2;
+    ck_assert(ledger_overdrawn(&ledger));
+    ck_assert_ptr_null(ledger_alloc(&ledger, 1));
+    ck_assert(!ledger_overdrawn(&ledger));
+    ledger.sampled = 2 * MIB;
+    ck_assert(ledger_overdrawn(&ledger));
+    ledger_free(&ledger, block);
+}
+END_TEST
