@@ -10,7 +10,7 @@
 enum { BLOCK_OVERHEAD = 16 };
 
 /* A block is admitted by its size and charged by its cost, so the last one may pass the limit a little. */
-#define ROUNDING (64 * KIB)
+#define ROUNDING ((uint64_t)4 * BLOCK_OVERHEAD)
 
 /* A guest that has been refused an allocation needs a few more pages to handle the error. */
 #define GRACE (1 * MIB)

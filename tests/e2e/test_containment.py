@@ -124,6 +124,7 @@ def test_a_checkpoint_names_a_guest_that_never_answers_and_the_rest_go_on(lab):
         "$glovebox" exec --sandbox box -- sh -c '"$@" & sleep 600 & echo $! >sleeper' sh "$guest" "$@"
         for try in 1 2 3; do
             "$glovebox" checkpoint box "label-$try" 2>notice || break
+            sleep 1
         done
         cat notice
         "$glovebox" pause box 2>/dev/null || echo refused

@@ -88,8 +88,8 @@ TEST(an_oversized_message_is_refused_and_its_descriptors_closed)
 
 TEST(the_block_that_fills_a_ledger_leads_to_a_refusal_and_not_a_stop)
 {
-    struct ledger ledger = {.limit = MIB};
-    void *block = ledger_alloc(&ledger, MIB);
+    struct ledger ledger = {.limit = 4000};
+    void *block = ledger_alloc(&ledger, ledger.limit);
     ck_assert(block && ledger_used(&ledger) > ledger.limit && !ledger_overdrawn(&ledger));
     ledger.sampled = MIB / 2;
     ck_assert(ledger_overdrawn(&ledger));
