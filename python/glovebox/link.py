@@ -81,7 +81,10 @@ class Link:
     def pause(self) -> None:
         self.release()
         self.call("sandbox_keep")
+        paused = list(self.processes.values())
         self.call("sandbox_pause")
+        for process in paused:
+            process.leaving = True
 
     def remove(self) -> None:
         """It works after `close` too. After a kill, the name may be another sandbox's."""

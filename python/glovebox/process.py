@@ -22,6 +22,8 @@ from glovebox.options import wrong_type
 
 Handler = Callable[[Any], object]
 
+LEAVING_SECONDS = 2  # bounded, as another thread may have attached again meanwhile
+
 
 class Reader:
     """One listener's place in the output. A terminal's is bytes, and any other is text."""
@@ -81,6 +83,7 @@ class Process:
         self._attaching = Lock()
         self._unsent = memoryview(b"")
         self._calling = False
+        self.leaving = False  # it has been detached, which the pump may not have heard yet
         self._host_pid = os.getpid()
 
     def pump(self, source: Source | None = None, reader: Reader | None = None) -> Steps[None]:
@@ -178,6 +181,7 @@ class Process:
     def let_go(self) -> None:
         """The command runs on unattended."""
         self.forget()
+        self.leaving = True
         with contextlib.suppress(SandboxException):  # it has just ended
             self.control("command_detach")
 
@@ -207,6 +211,9 @@ class Process:
         if self._host_pid != os.getpid():
             raise SandboxException("this handle is the parent process's; use commands.connect")
         with (yield from self._attaching.acquire()):
+            if self.leaving:
+                yield from self.changes.until(lambda: not self.attached or self._calling, LEAVING_SECONDS)
+                self.leaving = False
             if not self.attached and not self.outcome:
                 command = Command()
                 yield from block(call, "command_attach", self.sandbox, self.id, None, 1, command.out)

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -73,6 +74,15 @@ def test_the_network_rules_are_replaced(home):
     assert ("pypi.org", "allow") in rules()
     box.update_network()
     assert rules() == set()
+
+
+def test_input_just_after_a_pause_waits_for_the_old_attachment_to_end(box, monkeypatch):
+    free = glovebox.process.Process._free
+    monkeypatch.setattr(glovebox.process.Process, "_free", lambda self: (time.sleep(0.3), free(self)))
+    echo = box.commands.run("head -n 1", background=True, stdin=True)
+    box.pause()
+    echo.send_stdin("after\n")
+    assert echo.wait().stdout == "after\n"
 
 
 def test_checkpoints_forks_and_pauses_keep_files_and_processes(box):
